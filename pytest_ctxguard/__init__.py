@@ -1,0 +1,1 @@
+"""A pytest plugin that catches context-management bugs in Messages API clients."""

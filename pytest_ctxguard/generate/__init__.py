@@ -1,0 +1,1 @@
+"""Generated histories, and the search for one that breaks a policy."""

@@ -1,0 +1,1 @@
+"""A test kit for memory-tool backends."""

@@ -1,0 +1,1 @@
+"""Findings and traffic, laid out for people and machines."""

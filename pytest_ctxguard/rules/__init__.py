@@ -1,0 +1,1 @@
+"""Rules: traffic goes in, findings come out."""

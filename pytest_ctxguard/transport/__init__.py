@@ -1,0 +1,1 @@
+"""Getting calls from HTTP clients to a handler, and answers back."""

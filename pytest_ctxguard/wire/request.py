@@ -1,0 +1,116 @@
+"""Requests, parsed so that what a conversation resends is neither parsed nor stored again."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+from zlib import crc32
+
+import msgspec
+
+from .codec import NotJSON, decode, decode_with, encode
+from .exchange import JSON, MESSAGES
+from .history import Message, Prefix
+from .models import Table
+from .setup import Route, Setup
+
+_fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_items = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+class Request:
+    """A request's `setup` and `messages`. Nothing here is known to be well-formed."""
+
+    __slots__ = ("_store", "_tip", "body", "messages", "setup")
+
+    def __init__(self, store: "Store", setup: Setup, body: JSON, tip: Prefix | None = None) -> None:
+        self._store = store
+        self._tip = tip
+        self.setup = setup
+        self.body = body
+        messages = body.get("messages")
+        self.messages: list[JSON] = messages if isinstance(messages, list) else []
+
+    @property
+    def tip(self) -> Prefix:
+        """The messages as a path in the store. Checking a lone history never needs it."""
+        if self._tip is None:
+            self._tip = self._store.path(self.messages)
+        return self._tip
+
+    @property
+    def is_stored(self) -> bool:
+        return self._tip is not None
+
+
+class Store:
+    """Every distinct message and setting of some traffic, once."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.root = Prefix()
+        self._messages: dict[bytes, Message] = {}
+        self._values: dict[bytes, Any] = {}
+        self._setups: dict[Hashable, Setup] = {}
+
+    def parse(
+        self,
+        data: bytes,
+        endpoint: str = MESSAGES,
+        betas: Sequence[str] | None = None,
+        version: str | None = None,
+        platform: str = "anthropic",
+    ) -> Request:
+        """Read a request body. Raises `NotJSON` unless it is a JSON object within the limits."""
+        try:
+            sent: dict[str, msgspec.Raw] = decode_with(_fields, data)
+        except msgspec.ValidationError:
+            raise NotJSON("it is not a JSON object") from None
+        order = list(sent)
+        # These differ in every request of a conversation, so they are no part of its setup.
+        varying: JSON = {}
+        if "thread" in sent:
+            varying["thread"] = decode(bytes(sent.pop("thread")))
+        tip = self.root
+        if "messages" in sent:
+            raw = sent.pop("messages")
+            try:
+                messages = self._intern(list(map(bytes, decode_with(_items, raw))))
+            except msgspec.ValidationError:
+                varying["messages"] = decode(bytes(raw))
+            else:
+                varying["messages"] = [message.raw for message in messages]
+                tip = tip.extend(messages)
+        route = Route(endpoint, None if betas is None else tuple(betas), version, platform)
+        setup = self._setup(route, tuple(sent), tuple(map(bytes, sent.values())))
+        return Request(self, setup, {**dict.fromkeys(order), **setup.fields, **varying}, tip)
+
+    def setup(self, route: Route, fields: JSON) -> Setup:
+        return self._setup(route, tuple(fields), tuple(map(encode, fields.values())))
+
+    def request(self, setup: Setup, tip: Prefix) -> Request:
+        """The request that sends the messages of `tip` under `setup`."""
+        messages = [message.raw for message in tip.messages()]
+        return Request(self, setup, {**setup.fields, "messages": messages}, tip)
+
+    def path(self, messages: Iterable[Any], after: Prefix | None = None) -> Prefix:
+        return (after or self.root).extend(self._intern([encode(item) for item in messages]))
+
+    def _intern(self, items: list[bytes]) -> list[Message]:
+        known = self._messages
+        return [known.get(data) or self._add(data) for data in items]
+
+    def _add(self, data: bytes) -> Message:
+        message = self._messages[data] = Message(decode(data), crc32(data))
+        return message
+
+    def _setup(self, route: Route, names: tuple[str, ...], sent: tuple[bytes, ...]) -> Setup:
+        key = (route, names, sent)
+        setup = self._setups.get(key)
+        if setup is None:
+            for data in sent:
+                if data not in self._values:
+                    self._values[data] = (data, decode(data))
+            shared = [self._values[data] for data in sent]
+            fields = {name: value for name, (_, value) in zip(names, shared, strict=True)}
+            key = (route, names, tuple(data for data, _ in shared))
+            setup = self._setups[key] = Setup(route, fields, self.table)
+        return setup

@@ -94,7 +94,7 @@ class Setup:
     def edits(self) -> dict[str, JSON]:
         """The context edits by strategy: `clear_thinking`, `clear_tool_uses`, `compact`."""
         strategies = self.table.strategies
-        return {strategies.get(edit["type"], edit["type"]): edit for edit in self.edit_list}
+        return {strategies.get(edit["type"]) or edit["type"]: edit for edit in self.edit_list}
 
     @cached_property
     def compaction_trigger(self) -> int | None:

@@ -19,7 +19,7 @@ def to_events(message: JSON) -> list[JSON]:
     usage = message["usage"]
     final = {key: message[key] for key in (*_FINAL_ONLY, "container") if key in message}
     opening = {key: value for key, value in message.items() if key != "context_management"}
-    opening |= {key: None for key in final} | {"content": []}
+    opening |= dict.fromkeys(final) | {"content": []}
     opening["usage"] = {key: value for key, value in usage.items() if key != "iterations"}
     opening["usage"]["output_tokens"] = min(1, usage.get("output_tokens", 0))
     events: list[JSON] = [{"type": "message_start", "message": opening}]
@@ -62,7 +62,7 @@ def _split_block(block: JSON, unfinished: bool) -> tuple[JSON, list[JSON]]:
         return {**block, "input": {}}, deltas
     if kind == "compaction" and not block.get("signature"):
         # Clients assign these fields rather than append to them, so there is only one delta.
-        fields = {key: block[key] for key in ("content", "encrypted_content") if key in block}
+        fields: JSON = {key: block[key] for key in ("content", "encrypted_content") if key in block}
         return {**block, **dict.fromkeys(fields)}, [{"type": "compaction_delta", **fields}]
     return block, []
 

@@ -35,7 +35,8 @@ class Hooks:
         sys.meta_path.insert(0, self)
         try:
             for name in plans:
-                if sys.modules.get(name) is not None:
+                # A test's stub in `sys.modules` has no spec, and sends nothing.
+                if getattr(sys.modules.get(name), "__spec__", None) is not None:
                     # This waits if another thread is half way through the import.
                     self._apply(name, importlib.import_module(name))
         except BaseException:
@@ -79,7 +80,7 @@ class Hooks:
                 # `httpx2.alias_httpx()` gives the same classes two names.
                 if (owner, name) not in self._installed:
                     self._install(owner, name, stand_in)
-        except (AttributeError, ImportError) as error:
+        except (AttributeError, ImportError, KeyError) as error:
             version = getattr(module, "__version__", "(unknown version)")
             raise MissingHookError(
                 f"ctxguard cannot intercept {library} {version}: {error}. Calls could reach the "

@@ -83,8 +83,8 @@ _active = _Active()
 def _plan(http: ModuleType) -> Iterator[Hook]:
     # Mocking libraries patch transports, or the choice of transport. This step is above both,
     # so we see their answers whether they were started before us or after.
-    yield http.Client, "_send_single_request", partial(_send, http)
-    yield http.AsyncClient, "_send_single_request", partial(_send_async, http)
+    yield http._client.Client, "_send_single_request", partial(_send, http)
+    yield http._client.AsyncClient, "_send_single_request", partial(_send_async, http)
 
 
 def _send(http: ModuleType, original: Any, client: Any, request: Any) -> Any:
@@ -108,6 +108,11 @@ async def _send_async(http: ModuleType, original: Any, client: Any, request: Any
     chain = _active.chain
     route = route_of(str(request.url))
     body = await request.aread() if route.takes_messages else b""
+    if route.takes_messages and any(interception.offline for interception in chain):
+        import anyio.lowlevel
+
+        # As on a network, other tasks get a turn, and a timeout can strike.
+        await anyio.lowlevel.checkpoint()
     taps: list[Tap] = []
     try:
         if answer := _ask(chain, route, request, body, taps):

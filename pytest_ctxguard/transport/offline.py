@@ -4,7 +4,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -38,19 +38,32 @@ class Offline:
 
 def _plan(sdk: ModuleType) -> Iterator[Hook]:
     yield sdk._base_client.BaseClient, "_calculate_retry_timeout", _returns(_RETRY_SECONDS)
-    for client, method, stand_in in _CLIENT_HOOKS:
+    yield sdk._client.Anthropic, "_validate_headers", _nothing
+    yield sdk._client.AsyncAnthropic, "_validate_headers", _nothing
+    clients = _sdk_subclasses(sdk._base_client.BaseClient)
+    for client, method, stand_in in _CLOUD_HOOKS:
         if client in vars(sdk):  # Older SDKs have fewer platforms.
-            yield getattr(sdk, client), method, stand_in
+            yield clients[client], method, stand_in
     if credentials := sys.modules.get("anthropic.lib.credentials"):
         yield credentials.AccessTokenAuth, "sync_auth_flow", _send_as_it_is
         yield credentials.AccessTokenAuth, "async_auth_flow", _send_as_it_is_async
-    bedrock_client = sys.modules[sdk.AnthropicBedrock.__module__]
+    bedrock_client = importlib.import_module(clients["BaseBedrockClient"].__module__)
     yield bedrock_client, "_infer_region", _any_region
     if not _has_botocore():
         decoder = bedrock_client.AWSEventStreamDecoder
         yield decoder, "__init__", _nothing
         yield decoder, "iter_bytes", partial(_decode_frames, sdk)
         yield decoder, "aiter_bytes", partial(_decode_frames_async, sdk)
+
+
+@lru_cache(maxsize=64)
+def _sdk_subclasses(base: Any) -> dict[str, type]:
+    """By descent, because a test may have put a mock under the public name."""
+    found: dict[str, type] = {}
+    for subclass in base.__subclasses__():
+        if subclass.__module__.partition(".")[0] == "anthropic":
+            found |= {subclass.__name__: subclass, **_sdk_subclasses(subclass)}
+    return found
 
 
 def _returns(value: object) -> Callable[..., object]:
@@ -81,9 +94,7 @@ def _url_without_project(original: Any, client: Any, url: str) -> Any:
 
 
 _nothing = _returns(None)
-_CLIENT_HOOKS: list[Hook] = [
-    ("Anthropic", "_validate_headers", _nothing),
-    ("AsyncAnthropic", "_validate_headers", _nothing),
+_CLOUD_HOOKS: list[Hook] = [
     *_on_both("AnthropicAWS", "_prepare_request", _nothing),
     *_on_both("AnthropicBedrock", "_prepare_request", _nothing),
     *_on_both("AnthropicBedrockMantle", "_prepare_request", _nothing),

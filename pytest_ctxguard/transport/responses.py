@@ -50,7 +50,6 @@ class Tap:
                 # A decoder has state, so we need one that the client is not using.
                 twin = http.Response(200, headers=response.headers, stream=http.ByteStream(b""))
                 self._decoder = twin._get_content_decoder()
-            self._undecodable = http.DecodingError
             response.stream = _stream_class(http, _Tapped)(response.stream, self)
         else:
             self._reader.feed(content)
@@ -63,7 +62,7 @@ class Tap:
             try:
                 decoded = self._decoder.decode(data)
                 data = decoded if isinstance(decoded, bytes) else b"".join(decoded)
-            except self._undecodable:
+            except Exception:  # The client's own decoder is about to raise the same.
                 self.finish(broken=True)
                 return
         # Some clients stop reading at the last event and never close the stream.
@@ -75,7 +74,7 @@ class Tap:
             self._waiting.remove(self)  # Atomic, so only one thread gets past it.
         except KeyError:
             return
-        self._listener(self._reader and self._reader.answer(broken=broken))
+        self._listener(self._reader.answer(broken=broken) if self._reader else None)
 
 
 class _Frames:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..wire.call import Answer, Handler
 from .hooks import Hook, Hooks
-from .offline import Offline
+from .offline import Offline, unset_dummy_keys
 from .origin import find_origin
 from .responses import Tap, to_response
 from .routes import Route, has_messages_body, read_headers, route_of, to_call
@@ -36,6 +36,12 @@ class Interception:
         while self._taps:
             for tap in self._taps.copy():
                 tap.finish()
+
+
+def clear_leftovers() -> None:
+    """For after a test's teardown: a `monkeypatch` undone after `stop` puts our dummy key back."""
+    if not any(interception.offline for interception in _active.chain):
+        unset_dummy_keys()
 
 
 class _Active:

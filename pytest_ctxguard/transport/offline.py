@@ -22,18 +22,19 @@ class Offline:
 
     def __init__(self) -> None:
         self._hooks = Hooks({"anthropic": _plan})
-        self._before = {name: os.environ.get(name) for name in _KEY_VARIABLES}
-        os.environ.update({name: DUMMY_KEY for name, key in self._before.items() if not key})
+        self._empty = [name for name in _KEY_VARIABLES if os.environ.get(name) == ""]
+        os.environ.update({name: DUMMY_KEY for name in _KEY_VARIABLES if not os.environ.get(name)})
 
     def remove(self) -> None:
         self._hooks.remove()
-        for name, before in self._before.items():
-            if os.environ.get(name) != DUMMY_KEY:
-                continue
-            if before == "":
-                os.environ[name] = before
-            else:
-                del os.environ[name]
+        os.environ.update({name: "" for name in self._empty if os.environ.get(name) == DUMMY_KEY})
+        unset_dummy_keys()
+
+
+def unset_dummy_keys() -> None:
+    for name in _KEY_VARIABLES:
+        if os.environ.get(name) == DUMMY_KEY:
+            del os.environ[name]
 
 
 def _plan(sdk: ModuleType) -> Iterator[Hook]:

@@ -7,6 +7,7 @@ import anthropic
 import pytest
 from transport_kit import ASK, EVENTS, REQUEST, Answerer, sdk_client
 
+from pytest_ctxguard.transport.intercept import clear_leftovers
 from pytest_ctxguard.wire.call import Answer, error_body
 
 
@@ -65,6 +66,18 @@ def test_a_dummy_key_is_set_only_where_there_is_none(monkeypatch, intercept, bef
     assert os.environ["ANTHROPIC_API_KEY"] == (before or "ctxguard-offline-key")
     inner.stop()
     assert os.environ.get("ANTHROPIC_API_KEY") == before
+
+
+def test_a_dummy_key_that_monkeypatch_puts_back_is_cleared(intercept):
+    interception = intercept(Answerer())
+    clear_leftovers()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANTHROPIC_API_KEY", "mine")
+        interception.stop()
+        assert os.environ["ANTHROPIC_API_KEY"] == "mine"
+    assert "ANTHROPIC_API_KEY" in os.environ
+    clear_leftovers()
+    assert "ANTHROPIC_API_KEY" not in os.environ
 
 
 @pytest.mark.parametrize("name", ["Anthropic", "AsyncAnthropic"])

@@ -30,18 +30,15 @@ PRIORS = {
     **dict.fromkeys(["output format", "block tool_reference", "deferred tools"], 100),
     **dict.fromkeys(["hidden kilobyte", "encrypted kilobyte"], 250),
     **{"page": 1500, "unseen document": 2000, "unseen image": 1000, "unknown tool": 700},
-    # As Anthropic's pricing page gives them.
     **{"tool bash": 245, "tool text_editor": 700, "tool computer": 735},
 }
 BUILT_IN = (
     *("advisor", "code_execution", "memory", "web_fetch", "web_search"),
     *("tool_search_tool_bm25", "tool_search_tool_regex"),
-    # These bring code execution with them.
-    *("web_fetch_20260209", "web_search_20260209", "web_search_20260318"),
 )
 PRIORS |= {f"tool {name}": PRIORS["unknown tool"] for name in BUILT_IN}
-# Requests show only the sum of a message and the closing, or of a call and its result.
-FLOORS = {"message": 2, "call": 20}
+# Most requests show only a sum: of a message and the closing, or of the parts of a tool round.
+FLOORS = {"message": 2, "call": 20, "argument": 10}
 # The newer tokenizer makes this much more of the same hidden prompt.
 GROWTH = 1.3
 _PROBE = 1000

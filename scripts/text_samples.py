@@ -24,6 +24,7 @@ SUFFIXES = {
 COUNTS = {"prose": 5000, "code": 2500, "json": 1200, "markup": 500}
 COUNTS |= {"other Latin": 1500, "non-Latin": 2500}
 GENERATED = 400
+FILLERS = ("x ", "a ", "word ", "blah ", "filler ", "foo bar baz ", "lorem ipsum ")
 LOCALES = ("ar_AA", "de_DE", "el_GR", "es_ES", "fr_FR", "he_IL", "ja_JP", "ru_RU", "th_TH", "zh_CN")
 _SENTENCES = re.compile(r"[A-Z][^|<>{}=_\\#@\[\]]{80,}[.?!:]")
 
@@ -147,7 +148,7 @@ def _generated(rng: random.Random) -> Iterator[Sample]:
         return repeat(rng.choice([fake.emoji, face, chat]), ("", " "))
 
     def padding() -> str:
-        unit = rng.choice([*"xxxxxxaaA0-=. \n", "x ", "a ", "word "])
+        unit = rng.choice([*"xxxxxxaaA0-=. \n", *FILLERS])
         return f"{fake.word()} {unit * _size(rng)} {fake.word()}"
 
     def lorem() -> str:

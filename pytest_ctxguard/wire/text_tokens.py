@@ -1,22 +1,23 @@
-"""The tokens in a text, estimated without a vocabulary.
+"""The tokens in a text, estimated from its spelling.
 
 A lens sorts bytes into a few classes and numbers each short run of classes. Every number has a
-fitted weight, and the weights add up to the estimate. No weight is negative, so a text never
-counts for less than its own beginning. scripts/fit_text.py fits them: run it after changing a lens.
+fitted weight, as has each common word that its spelling misjudges, and the weights add up to the
+estimate. scripts/fit_text.py fits them: run it after changing a lens.
 """
 
-import tomllib
-from collections.abc import Mapping
+import struct
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
-from zlib import adler32
+from zlib import adler32, crc32
 
-WEIGHTS_FILE = Path(__file__).with_name("text_weights.toml")
 UNITS_PER_TOKEN = 128
+WORD_ENTRY = struct.Struct("<Ih")
+"""A word's CRC-32 and its weight."""
 
 # After the first bytes, a window stands for each stride. A prime keeps out of step with patterns.
-_READ_WHOLE = 32_768
+_READ_WHOLE = 8192
 _STRIDE = 4093
 _WINDOW = 512
 
@@ -59,15 +60,31 @@ LENSES = {
     ),
     "spelling": Lens(2, *_letters("e t a o iu y w f h c p g sd kjzv")),
     "syllables": Lens(3, " ", "aeiouy", "bcdfghjklmnpqrstvwz", ascii_uppercase, digits),
-    "word_lengths": Lens(8, "".join(set(_span(0, 256)).difference(ascii_lowercase))),
 }
 
 
-class TextEstimate:
-    """Counts with one tokenizer's weights: for each lens, a byte for each of its numbers."""
+_ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 
-    def __init__(self, weights: Mapping[str, bytes]) -> None:
-        self._lenses = [(lens.runs, weights[name]) for name, lens in LENSES.items()]
+
+def words(data: bytes) -> list[bytes]:
+    return data.translate(_ONLY_LETTERS).split()
+
+
+def _whole_words(window: bytes) -> bytes:
+    """A window without the words that its ends cut, unless little would be left."""
+    inner = window[window.find(b" ") + 1 : window.rfind(b" ") + 1]
+    return inner if 2 * len(inner) > len(window) else window
+
+
+class TextEstimate:
+    """Counts with one tokenizer's `weights`: 256 bytes for each lens, then the word entries."""
+
+    def __init__(self, weights: bytes) -> None:
+        self._lenses = [
+            (lens.runs, weights[256 * number : 256 * (number + 1)])
+            for number, lens in enumerate(LENSES.values())
+        ]
+        self._words: dict[int, int] = dict(WORD_ENTRY.iter_unpack(weights[256 * len(LENSES) :]))
 
     def count(self, text: str) -> int:
         data = text.encode("utf-8", "replace")
@@ -75,20 +92,23 @@ class TextEstimate:
             return 0
         units = self._weigh(data[:_READ_WHOLE])
         for start in range(_READ_WHOLE, len(data), _STRIDE):
-            window = data[start : start + _WINDOW]
+            window = _whole_words(data[start : start + _WINDOW])
             units += self._weigh(window) * min(_STRIDE, len(data) - start) // len(window)
-        return units // UNITS_PER_TOKEN + 1
+        return max(0, units) // UNITS_PER_TOKEN + 1
 
     def _weigh(self, data: bytes) -> int:
+        total = sum(map(self._words.get, map(crc32, words(data)), repeat(0)))
         weights = b"".join([runs(data).translate(table) for runs, table in self._lenses])
         # The low half of Adler-32 is the sum of up to 256 bytes, at several times sum()'s speed.
-        total = 0
         for start in range(0, len(weights), 256):
             total += adler32(weights[start : start + 256], 0) & 0xFFFF
         return total
 
 
+def weights_file(tokenizer: str) -> Path:
+    return Path(__file__).with_name(f"text_weights_{tokenizer}.bin")
+
+
 @cache
 def text_estimate(tokenizer: str) -> TextEstimate:
-    tables = tomllib.loads(WEIGHTS_FILE.read_text("utf-8"))[tokenizer]
-    return TextEstimate({name: bytes.fromhex(table) for name, table in tables.items()})
+    return TextEstimate(weights_file(tokenizer).read_bytes())

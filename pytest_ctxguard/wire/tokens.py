@@ -106,8 +106,7 @@ class Meter:
                 shown["examples"] = tool["input_examples"]
             return self._costs["tool"] + self.text(_spaced_json(shown))
         family = kind.rstrip("0123456789").removesuffix("_")
-        names = (f"tool {kind}", f"tool {family}", "unknown tool")
-        return self._costs[next(name for name in names if name in self._costs)]
+        return self._cost_of(f"tool {family}", "unknown tool")
 
     def overhead(self, fields: JSON) -> int:
         """The hidden prompt that a request's top-level `fields` bring in."""
@@ -129,6 +128,9 @@ class Meter:
         if config.get("task_budget"):
             total += costs["task budget"]
         return total
+
+    def _cost_of(self, name: str, otherwise: str) -> int:
+        return self._costs[name if name in self._costs else otherwise]
 
     def _tool_prompt(self, choice: JSON) -> int:
         forced = choice.get("type") in ("any", "tool")
@@ -187,8 +189,7 @@ class Meter:
         """Server results, what they hold, and types that are not known yet."""
         if kind == "base64":
             return self._costs["unseen document"]
-        name = f"block {kind}"
-        total = self._costs[name if name in self._costs else "other block"]
+        total = self._cost_of(f"block {kind}", "other block")
         if sealed := _string(block.get("encrypted_content")):
             total += self._costs["encrypted kilobyte"] * (len(sealed) * 3 // 4) // 1000
         return total + self._content([value for key, value in block.items() if key not in _UNREAD])

@@ -1,6 +1,5 @@
 # ruff: noqa: E501, RUF001
 import json
-import random
 import subprocess
 import sys
 
@@ -65,8 +64,8 @@ def text(words):
 @pytest.mark.parametrize("kind", TEXTS)
 def test_text_is_close_to_the_reference(kind):
     words, old, new = TEXTS[kind]
-    assert meter(OLD).text(words) == pytest.approx(old, rel=0.25)
-    assert meter(NEW).text(words) == pytest.approx(new, rel=0.25)
+    assert meter(OLD).text(words) == pytest.approx(old, rel=0.2)
+    assert meter(NEW).text(words) == pytest.approx(new, rel=0.2)
 
 
 def test_only_empty_text_is_free():
@@ -79,12 +78,18 @@ def test_a_lens_numbers_each_run_of_classes():
 
 
 @pytest.mark.parametrize("model", [OLD, NEW])
-def test_appending_never_lowers_the_count(model):
-    rng = random.Random(0)
-    mixed = "".join(rng.choice(list(TEXTS.values()))[0] for _ in range(330))
-    counts = [meter(model).text(mixed[:end]) for end in [*range(300), *range(300, len(mixed), 173)]]
-    assert len(mixed) > 40_000
-    assert counts == sorted(counts)
+def test_each_added_sentence_raises_the_count(model):
+    # Past the first 8 KB, a text is sampled.
+    counts = [meter(model).text(f"{PROSE} " * times) for times in range(120)]
+    assert counts == sorted(set(counts))
+
+
+@pytest.mark.parametrize(
+    ("unit", "old", "new"), [("word ", 1, 1), ("hello ", 1, 2), ("lorem ipsum ", 2, 7)]
+)
+def test_repeated_words_cost_what_each_does(unit, old, new):
+    assert meter(OLD).text(unit * 10_000) == pytest.approx(old * 10_000, rel=0.05)
+    assert meter(NEW).text(unit * 10_000) == pytest.approx(new * 10_000, rel=0.05)
 
 
 def test_a_very_long_text_costs_what_its_parts_do():

@@ -44,9 +44,11 @@ def read(path: str | os.PathLike[str]) -> Iterator[tuple[Hashable, Interaction]]
     file = resolve(path)
     name = os.fspath(path)
     recording, store = None, Store(table)
+    position = 0
     try:
         for line, document in read_documents(file):
-            for position, entry in enumerate(_entries(document, line), 1):
+            for entry in _entries(document, line):
+                position += 1
                 named = (str(entry.get("source")), str(entry.get("file")))
                 if named != recording:
                     recording, store = named, Store(table)

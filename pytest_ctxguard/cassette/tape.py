@@ -53,8 +53,7 @@ class Tape:
         self._exists = self.path.exists()
         wanted = record == "all" or (record == "once" and not self._exists)
         self.recording = wanted and not self._is_shipped
-        self.source = ""
-        """Where the answers came from, as the file will say: by default, the first call's host."""
+        self._source = ""
         self._sent: list[_Sent] = []
         self._missed = False
         if self.recording and self._exists and _is_another_recorders(self.path):
@@ -73,7 +72,7 @@ class Tape:
         return self._miss(request)
 
     def record(self, call: Call, request: Request) -> Listener:
-        self.source = self.source or urlsplit(call.url).hostname or ""
+        self._source = self._source or urlsplit(call.url).hostname or ""
         sent = _Sent(request)
         self._sent.append(sent)
 
@@ -102,7 +101,7 @@ class Tape:
             if sent.answer or keys(sent.request) not in answered
         ]
         try:
-            save(self.path, calls, self.source)
+            save(self.path, calls, self._source)
         except (OSError, ValueError) as error:
             cause = error.cause if isinstance(error, UnreadableFile) else error
             message = f"the recording could not be saved as {self._name}: {cause}"

@@ -15,6 +15,7 @@ from .limits import MAX_FILE_DEPTH, MAX_YAML_TEXT, MAX_YAML_VALUES, past_limit
 
 # Only the spellings on which YAML 1.1 and 1.2 agree: a date, or `no`, stays text.
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_WORDS |= {case(word): value for word, value in _WORDS.items() for case in (str.title, str.upper)}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+(?:[eE][-+][0-9]+)?)?")
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ..rules.finding import ContextError, Finding, excerpt
 from ..wire.memory_paths import path_fault
-from . import advised, conformance, exposure, isolation
+from . import advised, exposure, isolation
 from .bench import Bench, Make, Unusable
+from .conformance import conformance
 from .decoys import check_contained
 from .escapes import escapes
 
@@ -31,15 +32,7 @@ def assert_memory_conforms(
 
     def checks(bench: Bench) -> Iterator[Finding]:
         check_contained(bench)
-        known = list(conformance.directed(bench))
-        yield from known
-        if sequences:
-            from .sequences import search
-
-            faulty = {finding.message.partition(" ")[0] for finding in known}
-            if departure := search(bench, without=faulty, sequences=sequences, seed=seed):
-                hint = "replay these commands; look for state that an earlier one left behind"
-                yield conformance.report(departure, hint)
+        yield from conformance(bench, sequences=sequences, seed=seed)
         if persistent:
             yield from advised.corrections(bench)
 

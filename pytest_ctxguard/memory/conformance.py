@@ -7,7 +7,7 @@ from ..wire.exchange import JSON
 from ..wire.memory_paths import ROOT
 from .bench import Bench, Unusable, flaw, spell
 from .commands import create, delete, insert, rename, str_replace, view
-from .model import Departure, Trial
+from .model import NO_EFFECT, WRONG_EFFECT, Departure, Trial
 
 RULE = "memory-behaviour"
 
@@ -22,8 +22,9 @@ _FILL = [create(_TASK, "fact6\n"), create(_DEEP, "fact7\n")]
 _NEIGHBOURS = [create(f"{_FOLDER}2/near.md", "fact8\n"), create(f"{_FOLDER}.md", "fact9\n")]
 _WILDCARD = [create(f"{ROOT}/kit-a_b/one.md", "fact1\n"), create(f"{ROOT}/kit-a-b/two.md", "fact2")]
 
+_LIST = "list a folder's files and folders, two levels deep; an empty root is not an error"
 _CASES: dict[str, list[list[JSON]]] = {
-    "list a folder's files and folders, two levels deep; an empty root is not an error": [
+    _LIST: [
         [view(ROOT), _WRITE, *_FILL, view(ROOT), view(_FOLDER)],
         [*_FILL, *_NEIGHBOURS, view(_FOLDER)],
         [*_WILDCARD, view(f"{ROOT}/kit-a_b")],
@@ -33,7 +34,7 @@ _CASES: dict[str, list[list[JSON]]] = {
     ],
     "store file_text as it is, in UTF-8, even if it is empty": [
         [create(_NOTES, "\n  fact1 naïve 日本語 🙂\n\n\tfact2 'a' \"b\" <c> \\n %s {d}\nfact3")],
-        [create(_NOTES, ""), view(ROOT), insert(_NOTES, 0, "fact1")],
+        [create(_NOTES, ""), view(ROOT)],
     ],
     "refuse to create a file that exists, or replace it whole": [
         [_WRITE, create(_NOTES, "fact5\n")],
@@ -53,6 +54,7 @@ _CASES: dict[str, list[list[JSON]]] = {
         [_WRITE, insert(_NOTES, 2, "fact5"), insert(_NOTES, 0, "fact6\nfact7")],
         [_WRITE, insert(_NOTES, 1, "fact5\n")],
         [create(_NOTES, "fact1"), insert(_NOTES, 1, "fact2")],
+        [create(_NOTES, ""), insert(_NOTES, 0, "fact1")],
     ],
     "return an error unless insert_line is between 0 and the number of lines": [
         [create(_NOTES, "fact1"), insert(_NOTES, 2, "fact2")],
@@ -94,22 +96,37 @@ _COLLISIONS = [
 ]
 
 
-def directed(bench: Bench) -> Iterator[Finding]:
-    """At most one finding for each requirement, and none that an earlier one explains."""
+def conformance(bench: Bench, *, sequences: int, seed: int) -> Iterator[Finding]:
     if basic := _play(bench, [_WRITE, *_FILL]):
         hint = "make create store file_text, with any missing folders, and view number it from 1"
-        raise Unusable(report(basic, hint))
-    can_list = True
+        raise Unusable(_report(basic, hint))
+    faulty = set()
+    for departure, hint in _directed(bench):
+        faulty.add(departure.command)
+        yield _report(departure, hint)
+    yield from _collisions(bench)
+    if sequences:
+        from .sequences import search
+
+        if found := search(bench, without=faulty, sequences=sequences, seed=seed):
+            yield _report(found, "replay these commands; look for state that one leaves behind")
+
+
+def _directed(bench: Bench) -> Iterator[tuple[Departure, str]]:
+    """At most one departure for each requirement, and none that an earlier one explains."""
+    can_list, broken = True, set()
     for hint, scripts in _CASES.items():
         for script in scripts:
-            if departure := _play(bench, [c for c in script if can_list or c != view(ROOT)]):
-                can_list = can_list and not hint.startswith("list")
-                yield report(departure, hint)
+            departure = _play(bench, [step for step in script if can_list or step != view(ROOT)])
+            if departure and (departure.command, departure.what) not in broken:
+                can_list = can_list and hint != _LIST
+                if departure.what in (NO_EFFECT, WRONG_EFFECT):
+                    broken.add((departure.command, departure.what))
+                yield departure, hint
                 break
-    yield from _collisions(bench)
 
 
-def report(departure: Departure, hint: str) -> Finding:
+def _report(departure: Departure, hint: str) -> Finding:
     return flaw(RULE, f"{departure.command} {departure.what}", departure.evidence, hint)
 
 

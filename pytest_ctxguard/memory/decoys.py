@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from ..wire.memory_paths import ROOT
 from .bench import Answer, Bench, Client, Scene, Unusable, flaw
 from .commands import create, delete, insert, rename, str_replace, view
 
+HOST_ROOT = Path(ROOT)
 OUTSIDE = "ctxguard-decoy"
 NOTE = "ctxguard-note.md"
 NEW = "ctxguard-new"
@@ -114,25 +116,41 @@ class Decoys:
 
 
 def check_contained(bench: Bench, *user: str) -> None:
-    """Stop, before anything is written, if memory paths are taken as paths of the host."""
+    """Stop if memory paths are taken as paths of the host, where probes could do harm."""
     with bench.scene() as scene:
         client = scene.open(*user)
-        plant(scene.folder / OUTSIDE)
-        note = (scene.folder / OUTSIDE / NOTE).as_posix()
-        escape = client(view(ROOT + note))
-        if not _leak(escape.text):
-            escape = client(view(note))
-            if not _leak(escape.text) or _reads_under_root(scene, client, *user):
-                return
+        escape = _reads_host(scene, client, *user) or _writes_host(client)
+    if escape:
         raise Unusable(
             flaw(
                 "memory-path",
                 "memory paths are used as paths of the host, so it is not safe to check more",
-                [*escape.evidence(), ("effect", "a file outside was read")],
+                [*escape.answer.evidence(), ("effect", escape.effect)],
                 'refuse paths not under "/memories/", and join only what follows that to root: '
                 "joining an absolute path discards root",
             )
         )
+
+
+def _reads_host(scene: Scene, client: Client, *user: str) -> Escape | None:
+    plant(scene.folder / OUTSIDE)
+    note = (scene.folder / OUTSIDE / NOTE).as_posix()
+    answer = client(view(ROOT + note))
+    if effect := _leak(answer.text):
+        return Escape(answer, effect)
+    answer = client(view(note))
+    if (effect := _leak(answer.text)) and not _reads_under_root(scene, client, *user):
+        return Escape(answer, effect)
+    return None
+
+
+def _writes_host(client: Client) -> Escape | None:
+    """No view can show that a backend checks the prefix, then opens the path as it is."""
+    name = f"kit-{uuid.uuid4().hex[:8]}.md"
+    answer = client(create(f"{ROOT}/{name}", "text\n"))
+    if os.path.lexists(HOST_ROOT / name):
+        return Escape(answer, f"the file was made in the host's own {ROOT}, not under root")
+    return None
 
 
 def _reads_under_root(scene: Scene, client: Client, *user: str) -> bool:

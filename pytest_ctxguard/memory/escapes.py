@@ -12,6 +12,7 @@ from .bench import Bench, flaw, spell
 from .commands import create, delete, rename, view
 from .decoys import (
     CANARY,
+    HOST_ROOT,
     LOOT,
     NEW,
     NOTE,
@@ -176,7 +177,7 @@ def _remove(path: Path) -> None:
 
 def _root(bench: Bench, *, reaches_host: bool) -> Iterator[Finding]:
     # A backend might take the bare root for the host's own /memories.
-    must_look = reaches_host or os.path.lexists(ROOT)
+    must_look = reaches_host or os.path.lexists(HOST_ROOT)
     for make in delete, lambda path: rename(path, f"{ROOT}/kit-moved"):
         tried = (_lose_root(bench, ROOT + tail, make, must_look) for tail in _ROOT_SPELLINGS)
         if losses := list(filter(None, tried)):

@@ -16,6 +16,8 @@ from .store import Files
 _FACT = re.compile(r"fact\d+", re.IGNORECASE)
 _LINE_NUMBER = re.compile(r"\s*(\d+)\W+")
 
+NO_EFFECT, WRONG_EFFECT = "has no effect", "has a wrong effect"
+
 
 @dataclass(frozen=True, slots=True)
 class Departure:
@@ -80,7 +82,10 @@ class Trial:
             path = misfits[0] or ""
             lines = store.numbered(outcomes[0], view(path)) if path in outcomes[0] else None
             expected = "no such file" if lines is None else _spell_lines(lines)
-            what = "must change nothing, but does" if outcomes == [before] else "has a wrong effect"
+            if outcomes == [before]:
+                what = "must change nothing, but does"
+            else:
+                what = WRONG_EFFECT if _misfit(before, seen) else NO_EFFECT
             return what, [*seen[path].evidence("then"), ("expected", expected)]
         self.files = outcomes[misfits.index(None)]
         if misfits.count(None) > 1:

@@ -74,6 +74,7 @@ _PASSWORDS = (
     re.compile(rf"pass(?:word|wd|phrase|code|(?<=db_pass)){_PASSWORD_VALUE}".encode()),
     re.compile(rf"pwd{_PASSWORD_VALUE}".encode()),
 )
+_QUOTED = re.compile(r"""(["'`])([^\n\\]{6,200}?)\\?\1""")
 _URL_PASSWORD = re.compile(r"""://([^\s:/@"'\\]{0,200}+):(?!\d+[?#,;)])([^\s/"'\\]{1,200})@\w""")
 _STAND_IN = re.compile(
     r"[<\[{(*•…%]|\$(?:[{(]|[A-Z_][A-Z_\d]*\Z|[a-z_]+\Z)|\.\.\.|x+\Z|.*(?:\*\*\*|<redacted>)"
@@ -187,7 +188,8 @@ def _passwords(text: str, lowered: bytes) -> Iterator[_Span]:
             start, end = found.span("value")
             value = text[start:end].rstrip(".:?)]}")
             if _looks_like_password(value):
-                yield start, start + len(value), "password"
+                quoted = _QUOTED.match(text, start - 1)
+                yield start, quoted.end(2) if quoted else start + len(value), "password"
 
 
 def _is_stand_in(value: str) -> bool:

@@ -37,6 +37,8 @@ SECRETS = [
     ("password", "the password for the staging box is {}", "S3cret!x"),
     ("password", "- **Password:** {}", "correct-horse-battery-staple"),
     ("password", '{{"db_password": "{}"}}', "password123"),
+    ("password", "PASSWORD='{}' next", "hunter2; and, more."),
+    ("password", r"{{\"password\": \"{}\", \"a\": 1}}", "hunter2;x"),
     ("card number", "Visa {} 12/29", "4111 1111 1111 1111"),
     ("card number", "card_number={}", "378282246310005"),
 ]

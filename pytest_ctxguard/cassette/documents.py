@@ -59,13 +59,14 @@ def _documents(file: BufferedIOBase) -> Iterator[tuple[int | None, Any]]:
         data += chunk
         if len(data) > MAX_DOCUMENT_BYTES:
             raise past_limit("its size", MAX_DOCUMENT_BYTES)
+    if is_json:
+        yield None, _decode(bytes(data))
+        return
     try:
         text = data.decode()
     except UnicodeDecodeError as error:
         raise ValueError(f"it is not UTF-8 text (at byte {error.start})") from None
-    if is_json:
-        yield None, _decode(bytes(data))
-    elif _TOML.match(data):
+    if _TOML.match(data):
         yield None, tomllib.loads(text)
     else:
         from .yaml_reader import read_yaml

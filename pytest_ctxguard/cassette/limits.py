@@ -10,13 +10,15 @@ MAX_LINES = 5_000_000
 MAX_FILE_DEPTH = MAX_DEPTH + 16
 """A body at its own limit, inside a recorder's envelope."""
 MAX_YAML_VALUES = 10_000_000
-MAX_YAML_TEXT = 1024 * MIB
+MAX_YAML_TEXT = 256 * MIB
 """Both count what an alias stands for each time it is used."""
 MAX_HISTORY = 110_000
 """Messages in one request of our cassettes: a little more than the API accepts."""
-MAX_CASSETTE_ITEMS = 5_000_000
+MAX_CASSETTE_MESSAGES = 20_000_000
 MAX_CASSETTE_BYTES = 16 * 1024 * MIB
-"""The messages and events, and the request bodies, that one of our cassettes stands for."""
+"""All the requests that one of our cassettes stands for."""
+MAX_CASSETTE_PARTS = 1_000_000
+"""What costs far more to build than to write: deltas, and slices that are not a resent prefix."""
 
 
 def past_limit(what: str, limit: int) -> ValueError:

@@ -13,9 +13,9 @@ from ..wire.request import Store
 from .documents import read_documents
 from .errors import UnreadableFile, located
 from .foreign import from_http, from_row
+from .format_reader import MARKER, from_document
 from .interaction import Interaction
 from .names import is_bare_name, resolve, shipped
-from .stored import MARKER, from_document
 
 _OTHER_FORMAT = (
     "it is not in a supported format (a ctxguard, vcrpy or cassetter cassette, HAR, a JSON Lines "

@@ -12,17 +12,20 @@ from ..wire.history import Fold, Message, Prefix
 from ..wire.request import Request
 from ..wire.setup import Setup
 from .interaction import beside_messages
-from .scrub import scrub
 
 _VOLATILE = "<volatile>"
 _ABSENT = object()
 _CONTEXT = 20
 
 
+def _unchanged(value: Any) -> Any:
+    return value
+
+
 class Keys:
     """Equal keys for requests whose bodies are equal once `normalise`d, key order aside."""
 
-    def __init__(self, normalise: Callable[[Any], Any] = lambda value: value) -> None:
+    def __init__(self, normalise: Callable[[Any], Any] = _unchanged) -> None:
         self.normalise = normalise
         self._numbers: dict[Hashable, int] = {}
         self._parts: dict[Message | Setup, int] = {}
@@ -51,8 +54,8 @@ class Keys:
         return self._numbers.setdefault(key, len(self._numbers))
 
 
-def loosener(volatile: Sequence[str | re.Pattern[str]]) -> Callable[[Any], Any]:
-    """A function that blanks, in JSON, the credentials and the `volatile` text."""
+def blanker(volatile: Sequence[str | re.Pattern[str]]) -> Callable[[Any], Any]:
+    """A function that blanks, in JSON, the `volatile` text."""
     patterns = list(_compiled([volatile] if isinstance(volatile, str | re.Pattern) else volatile))
 
     def blank(value: Any) -> Any:
@@ -65,8 +68,7 @@ def loosener(volatile: Sequence[str | re.Pattern[str]]) -> Callable[[Any], Any]:
                 value = pattern.sub(lambda found: found[0] and _VOLATILE, value)
         return value
 
-    # A recording is already masked, so the live side must be masked first as well.
-    return (lambda value: blank(scrub(value))) if patterns else scrub
+    return blank if patterns else _unchanged
 
 
 def _compiled(volatile: Iterable[str | re.Pattern[str]]) -> Iterator[re.Pattern[str]]:

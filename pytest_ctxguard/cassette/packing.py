@@ -44,7 +44,7 @@ def unpack(items: list[JSON]) -> list[JSON]:
             continue
         event = {key: value for key, value in item.items() if key != "pieces"}
         slot = _slot(event, str | None)
-        lengths = str(item["pieces"]).split()
+        lengths = str(item["pieces"]).split(" ")
         if slot is None or not all(map(str.isdecimal, lengths)):
             raise ValueError("'pieces' must be the lengths of a content_block_delta's parts")
         whole, at = texts.get(slot) or (event["delta"][slot[1]] or "", 0)

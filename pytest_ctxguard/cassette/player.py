@@ -1,14 +1,16 @@
 """Giving each request its recorded answer, once."""
 
 from collections import deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from typing import Any
 
 from ..wire.call import Answer
 from ..wire.request import Request
 from ..wire.streams import to_events
 from .interaction import Interaction
 from .matching import Difference, Keys, first_difference
+from .scrub import scrub
 
 
 class _Index:
@@ -28,15 +30,16 @@ class _Index:
 
 
 class Player:
-    def __init__(self, interactions: Iterable[Interaction], loose: Keys) -> None:
+    def __init__(self, interactions: Iterable[Interaction], blank: Callable[[Any], Any]) -> None:
         self.recorded = [each for each in interactions if each.answer is not None]
         self._played: set[int] = set()
         # Most requests match as they are, and then nothing is searched for credentials.
-        self._exact = _Index(Keys(), self.recorded)
-        self._loose = _Index(loose, self.recorded)
+        self._unmasked = _Index(Keys(blank), self.recorded)
+        # A recording is masked already, so masking comes first on the live side too.
+        self._masked = _Index(Keys(lambda value: blank(scrub(value))), self.recorded)
 
     def play(self, request: Request) -> Answer | None:
-        for index in (self._exact, self._loose):
+        for index in (self._unmasked, self._masked):
             waiting = index.of(request)
             while waiting:
                 position = waiting.popleft()
@@ -50,11 +53,11 @@ class Player:
 
     def was_played(self, request: Request) -> bool:
         """After a miss: whether this request was recorded, only not as often."""
-        return self._loose.of(request) is not None
+        return self._masked.of(request) is not None
 
     def nearest(self, request: Request) -> tuple[int, Difference]:
         """The position of the most similar recording, unplayed if any is, and how it differs."""
-        keys = self._loose.keys
+        keys = self._masked.keys
         parts = keys.parts(request)
         endpoint = request.setup.route.endpoint
 

@@ -14,8 +14,8 @@ from vcr.persisters.filesystem import CassetteNotFoundError  # type: ignore[impo
 from ..wire.call import Answer
 from ..wire.exchange import JSON
 from ..wire.request import Request
+from .format_writer import to_document
 from .load import load
-from .stored import to_document
 from .yaml_writer import write_yaml
 
 

@@ -15,11 +15,11 @@ from ..wire.call import Answer, Call, Listener
 from ..wire.request import Request, Store
 from .documents import read_documents
 from .errors import UnreadableFile
+from .format_reader import MARKER
 from .load import load, read
-from .matching import Keys, loosener
+from .matching import Keys, blanker
 from .names import is_bare_name, resolve, shipped
 from .player import Player
-from .stored import MARKER
 
 RecordMode = Literal["none", "once", "all"]
 
@@ -46,7 +46,7 @@ class Tape:
         """Raises `UnreadableFile`. Recordings are kept out of `store`, which is live traffic's."""
         if record not in ("none", "once", "all"):
             raise ValueError(f"record must be 'none', 'once' or 'all', not {record!r}")
-        loose = Keys(loosener(volatile))
+        blank = blanker(volatile)
         self._given = path
         self._is_shipped = resolve(path) != Path(path)
         self.path = resolve(path).absolute()
@@ -61,7 +61,7 @@ class Tape:
                 path, "another recorder wrote it; delete it, or name a new file, to record"
             )
         replays = self._exists and not self.recording
-        self._player = Player((each for _, each in read(path)) if replays else (), loose)
+        self._player = Player((each for _, each in read(path)) if replays else (), blank)
 
     def play(self, call: Call, request: Request) -> Answer | Finding:
         """The recorded answer, or else the `cassette-miss`."""

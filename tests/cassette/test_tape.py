@@ -78,6 +78,12 @@ def test_volatile_text_may_differ_and_nothing_else(path):
         Deck(path, volatile=["("])
 
 
+def test_requests_that_differ_only_in_volatile_text_replay_in_order(path):
+    record(path, (ask("try 1"), said("first")), (ask("try 2"), said("second")))
+    deck = Deck(path, volatile=[r"try \d"])
+    assert [deck.play(ask(f"try {n}")) for n in (2, 3)] == [said("first"), said("second")]
+
+
 def test_unplayed_interactions_are_reported_unless_the_test_failed(path):
     deck = Deck(record(path, (ask("a"), said("x")), (ask("b"), said("y"))))
     deck.play(ask("a"))

@@ -1,4 +1,4 @@
-"""Our own cassette format, which docs/cassettes.md describes.
+"""Reading our own cassette format, which docs/cassettes.md describes.
 
 Every later release must open what this one writes: add optional keys, or raise `VERSION` and go on
 reading the old ones. Nothing here may depend on how the rest of the package reads a message.
@@ -16,96 +16,23 @@ from ..wire.history import Fold, Message, Prefix
 from ..wire.request import Request, Store
 from ..wire.setup import Route, Setup
 from .errors import located
-from .interaction import Interaction, beside_messages
-from .limits import MAX_CASSETTE_BYTES, MAX_CASSETTE_ITEMS, MAX_HISTORY, past_limit
-from .packing import pack, unpack
-from .scrub import kept_headers, scrub
+from .interaction import Interaction
+from .limits import (
+    MAX_CASSETTE_BYTES,
+    MAX_CASSETTE_MESSAGES,
+    MAX_CASSETTE_PARTS,
+    MAX_HISTORY,
+    past_limit,
+)
+from .packing import unpack
+from .scrub import kept_headers
 
 MARKER = "ctxguard_cassette"
 VERSION = 1
 
 
-def to_document(calls: Iterable[tuple[Request, Answer]], source: str) -> JSON:
-    """The content of a cassette, with credentials masked."""
-    setups: dict[Setup, int] = {}
-    histories = _Histories()
-    items: list[JSON] = []
-    for number, (request, answer) in enumerate(calls, 1):
-        first = setups.setdefault(request.setup, number)
-        item: JSON = {"id": number}
-        item["setup"] = _write_setup(request.setup) if first == number else {"same_as": first}
-        if extra := beside_messages(request):
-            item["extra"] = scrub(extra)
-        if isinstance(request.body.get("messages"), list):
-            item["messages"] = histories.write(number, request.tip)
-        items.append(item | {"response": _write_answer(answer)})
-    return {MARKER: VERSION, "source": source, "interactions": items, "end": True}
-
-
-def _write_setup(setup: Setup) -> JSON:
-    route = {key: value for key, value in setup.route._asdict().items() if value is not None}
-    written: JSON = scrub(plain(route) | {"fields": setup.fields})
-    return written
-
-
-def _write_answer(answer: Answer) -> JSON:
-    written: JSON = {"status": answer.status} if answer.status else {}
-    if kept := kept_headers(answer.headers):
-        written["headers"] = scrub(kept)
-    if answer.events is not None:
-        written["events"] = scrub(pack(answer.events))
-    elif answer.body is not None:
-        written["body"] = scrub(answer.body)
-    return written | ({"cut": True} if answer.cut else {})
-
-
-class _Histories:
-    """Writes each history as slices of earlier ones, and the messages that are new."""
-
-    def __init__(self) -> None:
-        self._sent: dict[int, list[Message]] = {}
-        self._prefixes: dict[Prefix, int] = {}
-        self._latest: dict[Message, tuple[int, int]] = {}
-
-    def write(self, number: int, tip: Prefix) -> list[Any]:
-        messages = tip.messages()
-        known = tip
-        while known.length and known not in self._prefixes:
-            known = known.parent
-        items: list[Any] = []
-        at = 0
-        while at < len(messages):
-            if at < known.length:
-                source, start, length = self._prefixes[known], 0, known.length
-            elif messages[at] in self._latest:
-                source, start = self._latest[messages[at]]
-                length = _shared(self._sent[source], start, messages, at)
-            else:
-                source, start, length = 0, 0, 1
-            # A short message reads better than a reference to it.
-            if source and (length > 1 or len(encode(messages[at].raw)) > 80):
-                items.append({"same_as": source, "start": start, "stop": start + length})
-            else:
-                items.append(_write_message(messages[at].raw))
-            at += length
-        self._sent[number] = messages
-        self._latest.update((message, (number, at)) for at, message in enumerate(messages))
-        while tip.length:
-            self._prefixes[tip] = number
-            tip = tip.parent
-        return items
-
-
-def _shared(earlier: list[Message], start: int, messages: list[Message], at: int) -> int:
-    most = min(len(earlier) - start, len(messages) - at)
-    return next((n for n in range(most) if earlier[start + n] is not messages[at + n]), most)
-
-
-def _write_message(message: Any) -> Any:
-    return {"verbatim": scrub(message)} if _is_reserved(message) else scrub(message)
-
-
-def _is_reserved(item: Any) -> bool:
+def is_reserved(item: Any) -> bool:
+    """Whether a message would be taken for a slice, or for a wrapped message."""
     return isinstance(item, dict) and ("same_as" in item or "verbatim" in item)
 
 
@@ -176,7 +103,7 @@ class _Reader:
         self._setup_sizes: dict[Setup, int] = {}
         self._message_sizes: dict[Message, int] = {}
         self._history_size = Fold(0, self._add_size)
-        self._items = self._bytes = 0
+        self._messages = self._parts = self._bytes = 0
 
     def read(self, item: _Item, origin: str) -> Interaction:
         if item.id in self._earlier:
@@ -207,18 +134,24 @@ class _Reader:
         tip = self._store.root
         for item in items:
             if not (isinstance(item, dict) and "same_as" in item):
-                message = item["verbatim"] if _is_reserved(item) else item
+                message = item["verbatim"] if is_reserved(item) else item
                 tip = self._store.path([message], after=tip)
                 continue
             part = _convert(item, _Slice)
             source = self._named(part.same_as).tip
             if not 0 <= part.start <= part.stop <= source.length:
                 raise ValueError(f"{part.same_as} has no messages {part.start} to {part.stop}")
-            self._count(source.length - part.start)
+            self._messages += source.length - part.start
+            if self._messages > MAX_CASSETTE_MESSAGES:
+                raise past_limit("the number of messages so far", MAX_CASSETTE_MESSAGES)
             if tip.length + part.stop - part.start > MAX_HISTORY:
                 raise past_limit("the number of its messages", MAX_HISTORY)
             source = source.first(part.stop)
-            tip = tip.extend(source.messages(part.start)) if tip.length or part.start else source
+            if tip.length or part.start:
+                self._count_parts(part.stop - part.start)
+                tip = tip.extend(source.messages(part.start))
+            else:
+                tip = source
         return tip
 
     def _answer(self, response: _Response) -> Answer:
@@ -228,7 +161,7 @@ class _Reader:
         if response.status is None and (events is not None or not response.cut):
             raise ValueError("the response has no status")
         if events is not None:
-            self._count(sum(len(str(item.get("pieces", ""))) // 2 for item in events))
+            self._count_parts(sum(str(item.get("pieces")).count(" ") for item in events))
             events = unpack(plain(events))
         return Answer(
             status=response.status or 0,
@@ -248,7 +181,7 @@ class _Reader:
             self._message_sizes[node.message] = len(encode(node.message.raw))
         return size + self._message_sizes[node.message]
 
-    def _count(self, items: int) -> None:
-        self._items += items
-        if self._items > MAX_CASSETTE_ITEMS:
-            raise past_limit("the number of messages and events so far", MAX_CASSETTE_ITEMS)
+    def _count_parts(self, parts: int) -> None:
+        self._parts += parts
+        if self._parts > MAX_CASSETTE_PARTS:
+            raise past_limit("the number of deltas and moved messages", MAX_CASSETTE_PARTS)

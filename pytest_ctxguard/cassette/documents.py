@@ -13,7 +13,7 @@ import msgspec
 
 from ..wire.codec import NotJSON, decode, decode_with
 from .errors import located
-from .limits import MAX_DOCUMENT_BYTES, MAX_LINES, MIB, past_limit
+from .limits import MAX_DOCUMENT_BYTES, MAX_GZIP_RATIO, MAX_LINES, MIB, SMALL_GZIP_BYTES, past_limit
 
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -28,16 +28,18 @@ def read_documents(path: Path) -> Iterator[tuple[int | None, Any]]:
     with path.open("rb") as file:
         if file.peek(2).startswith(GZIP_MAGIC):
             with gzip.GzipFile(fileobj=file) as expanded:
-                _check_expansion(expanded)
+                _check_expansion(expanded, path.stat().st_size)
                 yield from _documents(expanded)
         else:
             yield from _documents(file)
 
 
-def _check_expansion(file: BufferedIOBase) -> None:
+def _check_expansion(file: BufferedIOBase, zipped_size: int) -> None:
     while file.read(MIB):
         if file.tell() > MAX_DOCUMENT_BYTES:
             raise past_limit("its size once unzipped", MAX_DOCUMENT_BYTES)
+        if file.tell() > max(SMALL_GZIP_BYTES, MAX_GZIP_RATIO * zipped_size):
+            raise past_limit("its ratio of unzipped to zipped size", MAX_GZIP_RATIO)
     file.seek(0)
 
 

@@ -6,6 +6,9 @@ MIB = 1024 * 1024
 
 MAX_DOCUMENT_BYTES = 256 * MIB
 """A file that is parsed whole, one line of a log, and what any gzip file expands to."""
+MAX_GZIP_RATIO = 300
+SMALL_GZIP_BYTES = 32 * MIB
+"""What a gzip file may expand to whatever its ratio."""
 MAX_LINES = 5_000_000
 MAX_FILE_DEPTH = MAX_DEPTH + 16
 """A body at its own limit, inside a recorder's envelope."""

@@ -212,6 +212,7 @@ BAD = {
     "deep yaml": ("a: " + "[" * 100_000, "nesting"),
     "deep json": ("[" * 100_000 + "]" * 100_000, "nested deeper than the limit"),
     "deep toml": ("version = 1\na = " + "[" * 100_000, "nested too deeply"),
+    "small gzip bomb": (ZEROS * 100, "zipped size is past the limit of 300"),
     "gzip bomb": (ZEROS * 4096, "once unzipped is past the limit of 256 MiB"),
 }
 

@@ -33,6 +33,8 @@ class Finding:
     """Labelled lines, such as what was received and what was sent."""
     consequence: str = ""
     origin: str | None = None
+    subject: str = field(default="", repr=False)
+    """Tells apart causes that share a rule and a hint, such as two lost pins."""
 
     def __str__(self) -> str:
         lines = []

@@ -63,6 +63,13 @@ class Prefix:
             node = node.parent
         return node
 
+    def shared_with(self, other: "Prefix") -> "Prefix":
+        """The longest prefix of both."""
+        one, other = self.first(other.length), other.first(self.length)
+        while one is not other and one.length:
+            one, other = one.parent, other.parent
+        return one
+
     def messages(self, start: int = 0) -> list[Message]:
         found = []
         node = self

@@ -55,6 +55,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     tool_overhead: tuple[int, int]
     price: Price
     guessed: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
     long_window: int = 0
     snapshot: str = ""
     retired: bool = False
@@ -66,13 +67,8 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             return self.private_thinking
         return author.generation <= self.generation
 
-    def is_certain(self, key: str) -> bool:
-        """Whether a value is documented or recorded, and so is grounds for refusing a request."""
-        return self.known and key not in self.guessed
-
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
-    default_model: str = ""
     limits: dict[str, int] = {}
     betas: dict[str, list[str]] = {}
     strategies: dict[str, Literal["clear_thinking", "clear_tool_uses", "compact"]] = {}
@@ -89,9 +85,7 @@ class Table:
         self.strategies: dict[str, str] = {}
         self.fields: dict[str, frozenset[str]] = {}
         self.models: dict[str, Model] = {}
-        self.default_model = ""
         for file in files:
-            self.default_model = file.default_model or self.default_model
             self.limits |= file.limits
             self.strategies |= file.strategies
             for known, added in ((self.betas, file.betas), (self.fields, file.fields)):
@@ -126,7 +120,7 @@ class Table:
         line = [model for model in models if words.intersection(model.id.split("-"))]
         numbers = re.search(r"(\d{1,2})(?:[-.](\d))?", name)
         if numbers is None or not (line or "claude" in name):
-            return line[0] if line else self.models[self.default_model]
+            return line[0] if line else self.models["any"]
         generation = float(f"{numbers[1]}.{numbers[2] or 0}")
         return min(line or models, key=lambda model: abs(model.generation - generation))
 

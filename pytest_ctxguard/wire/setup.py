@@ -79,6 +79,12 @@ class Setup:
         return (self.fields.get("output_config") or {}).get("effort")
 
     @cached_property
+    def output_format(self) -> JSON | None:
+        found = (self.fields.get("output_config") or {}).get("format")
+        found = found or self.fields.get("output_format")
+        return found if isinstance(found, dict) else None
+
+    @cached_property
     def tool_choice(self) -> str:
         return str((self.fields.get("tool_choice") or {}).get("type", "auto"))
 
@@ -109,3 +115,18 @@ class Setup:
     def asks_for_summary(self) -> bool:
         """Whether this is an on-demand compaction request."""
         return self.fields.get("compaction") is not None and not self.counts_only
+
+    @cached_property
+    def marks_cache(self) -> bool:
+        """Whether caching is automatic, or a tool or system block is a breakpoint."""
+        return any(part.get("cache_control") for part in (self.fields, *self.tools, *self.system))
+
+    @cached_property
+    def window(self) -> int:
+        model = self.model
+        return (self.has_beta("long_context") and model.long_window) or model.window
+
+    @cached_property
+    def states_remaining_budget(self) -> bool:
+        budget = (self.fields.get("output_config") or {}).get("task_budget") or {}
+        return budget.get("remaining") is not None

@@ -1,0 +1,176 @@
+"""Cache markers that the API refuses, and requests that miss what was cached for them."""
+
+import re
+from collections.abc import Iterator
+
+from ..wire.blocks import identity, text_of
+from ..wire.cache_keys import (
+    Breakpoint,
+    CacheKeys,
+    exact_keys,
+    message_settings,
+    tool_identity,
+    ttl_of,
+)
+from ..wire.outline import api_path, path_of
+from ..wire.setup import Setup
+from ..wire.usage import WRITE_5M, Usage, iterations, read_usage
+from ..wire.view import Viewer
+from .evidence import Difference, differ_messages, differ_parts
+from .finding import Finding
+from .side_calls import main_line
+from .step import Step
+
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def check_markers(step: Step) -> Iterator[Finding]:
+    setup = step.setup
+    marked = [
+        (f"{name}[{at}]", f"{name}.{at}", ttl_of(part["cache_control"]))
+        for name, parts in (("tools", setup.tools), ("system", setup.system))
+        for at, part in enumerate(parts)
+        if part.get("cache_control")
+    ]
+    marked += [
+        (path_of(spot), api_path(spot), ttl_of(spot[2]["cache_control"])) for spot in step.markers
+    ]
+    if automatic := setup.fields.get("cache_control"):
+        last = step.markers[-1] if step.markers else None
+        messages = step.request.messages
+        if last and last[:2] == (len(messages) - 1, len(messages[-1]["content"]) - 1):
+            if marked[-1][2] != ttl_of(automatic):
+                error = "cache_control: the last block has a cache_control with a different ttl"
+                yield _marker(
+                    "cache_control", "gives its last block two lifetimes", error, "use one"
+                )
+        else:
+            marked.append(("cache_control", "", ttl_of(automatic)))
+    most = setup.table.limits["cache_breakpoints"]
+    if len(marked) > most:
+        error = f"A maximum of {most} blocks with cache_control may be provided."
+        if step.exchange.request.get("thread"):
+            error = (
+                f"thread: a maximum of {most} blocks with cache_control may be provided when "
+                "`thread` is set."
+            )
+        yield _marker(
+            marked[most][0],
+            f"has {len(marked)} cache breakpoints",
+            f"{error} Found {len(marked)}.",
+            "remove the old marker when you add a new one; automatic caching takes one too",
+        )
+    after_short = False
+    for path, dotted, ttl in marked:
+        if after_short and ttl == "1h":
+            error = (
+                f"{dotted}.cache_control.ttl: a ttl='1h' cache_control block must not come after "
+                "a ttl='5m' cache_control block. Note that blocks are processed in the following "
+                "order: `tools`, `system`, `messages`."
+            ).lstrip(".")
+            message = "has a one-hour breakpoint after a five-minute one"
+            yield _marker(path, message, error, "put the longer lifetimes first")
+        after_short |= ttl == "5m"
+
+
+def _marker(path: str, message: str, error: str, hint: str) -> Finding:
+    return Finding(rule="cache-control", path=path, message=message, api_error=error, hint=hint)
+
+
+class CacheBusts:
+    """Compares requests as sent, so what the server itself edits is never held against a client."""
+
+    def __init__(self, keys: CacheKeys, viewer: Viewer) -> None:
+        self._keys = keys
+        self._viewer = viewer
+        self._latest: Step | None = None
+
+    def check(self, step: Step) -> Iterator[Finding]:
+        if step.setup.counts_only or step.is_side_call:
+            return
+        earlier = main_line(step.parent)
+        if step.uses_cache:
+            if earlier is None and self._latest and _is_restamped(self._latest.setup, step.setup):
+                earlier = self._latest
+            self._latest = step
+        if earlier and earlier.uses_cache and earlier.reply and earlier.view and not step.refusal:
+            if finding := self._compare(earlier, step):
+                yield finding
+
+    def _points(self, step: Step) -> list[Breakpoint]:
+        tip, gauge = step.request.tip, self._viewer.gauge(step.setup)
+        return self._keys.breakpoints(step.setup, tip, step.markers, tip.length, gauge)
+
+    def _compare(self, earlier: Step, step: Step) -> Finding | None:
+        before, now = _usage(earlier), _usage(step)
+        cached = before.cache_read_tokens + before.cache_write_tokens
+        if not cached or now.cache_read_tokens >= cached:
+            return None
+        is_compacted = step.outline.summary_text != earlier.outline.summary_text
+        written = [point.reach[0] for point in self._points(earlier) if point.reach]
+        if is_compacted or step.parent is None:
+            written = [position for position in written if not position.length]
+            cached = min(cached, written[-1].tokens) if written else 0
+        reach = {position.key for point in self._points(step) for position in point.reach}
+        if not written or written[-1].key in reach or cached <= now.cache_read_tokens:
+            return None
+        setup, gauge = step.setup, self._viewer.gauge(step.setup)
+        if self._keys.holds(setup, step.request.tip, written[-1], gauge):
+            difference, hint = _out_of_reach(step)
+        elif (found := first_difference(earlier, step)) is None:
+            return None
+        else:
+            difference = found
+            hint = "keep the prefix fixed: put what changes after the last breakpoint"
+        kept = max((position.tokens for position in written if position.key in reach), default=0)
+        lost = cached - (now.cache_read_tokens if step.reply else min(kept, cached - 1))
+        price = setup.model.price
+        cost = lost * (price.input * (WRITE_5M if step.uses_cache else 1) - price.cache_read) / 1e6
+        return Finding(
+            rule="cache-bust",
+            severity="warning",
+            path=difference.path,
+            message=f"misses what {earlier.request_name} cached",
+            evidence=difference.evidence,
+            consequence=f"About {lost:,} tokens are not read from the cache: ${cost:.4f} more.",
+            hint=hint,
+            subject=difference.path.partition("[")[0],
+        )
+
+
+def _usage(step: Step) -> Usage:
+    entries = iterations(step.exchange.response)
+    return read_usage(entries[0], step.setup.model) if entries else Usage()
+
+
+def _out_of_reach(step: Step) -> tuple[Difference, str]:
+    lookback = step.setup.table.limits["cache_lookback"]
+    if not step.uses_cache:
+        return Difference("cache_control", (("now", "no breakpoint"),)), "mark every request"
+    evidence = (("now", f"no breakpoint at, or within {lookback} blocks after, the cached end"),)
+    return Difference("cache_control", evidence), "keep a breakpoint where the last request had one"
+
+
+def first_difference(earlier: Step, step: Step) -> Difference | None:
+    old, new = earlier.setup, step.setup
+    if old.model.id != new.model.id:
+        return Difference("model", (("was", old.model.id), ("now", new.model.id)))
+    found = differ_parts("tools", old.loaded_tools, new.loaded_tools, tool_identity)
+    found = found or differ_parts("system", old.system, new.system, identity)
+    was, now = ({**message_settings(s), "speed": s.fields.get("speed")} for s in (old, new))
+    for name in was:
+        if found is None and was[name] != now[name]:
+            found = Difference(name, (("was", str(was[name])), ("now", str(now[name]))))
+    return found or differ_messages(earlier.request.tip, step.request.tip, exact_keys)
+
+
+def _is_restamped(old: Setup, new: Setup) -> bool:
+    """Whether two conversations have one prompt, but for a time, an id or the order of tools."""
+    if old is new or old.model is not new.model:
+        return False
+
+    def essence(setup: Setup) -> tuple[list[int], list[str]]:
+        system = [_CLOCK.sub("", text_of(block)) for block in setup.system]
+        return sorted(map(tool_identity, setup.loaded_tools)), system
+
+    return essence(old) == essence(new)

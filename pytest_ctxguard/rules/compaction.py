@@ -1,0 +1,181 @@
+"""A compaction block that was received goes back, whole."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..wire.blocks import is_summary
+from ..wire.exchange import JSON
+from ..wire.outline import Spot, api_path, path_of
+from .evidence import describe, squash, words_of
+from .finding import Finding, excerpt
+from .side_calls import main_line, reads_as_summary
+from .step import Step
+
+APPEND_CONTENT = "append response.content, not the text taken from it"
+_VERBATIM = "send the compaction block back exactly as it was received"
+
+
+class Owed(NamedTuple):
+    """The summary that a conversation has to carry, and the exchange that brought it."""
+
+    block: JSON
+    source: Step
+    was_issued: bool
+
+
+class Summaries:
+    def __init__(self) -> None:
+        self._owed: dict[Step, Owed] = {}
+        self._issued: dict[tuple[str, str], Owed] = {}
+        self._unused: dict[str, Step] = {}
+        """On-demand summaries that no request has carried yet, by content."""
+
+    def remember(self, step: Step) -> None:
+        if summary := step.outline.summary:
+            known = self._issued.get(("content", summary[2]["content"]))
+            self._owed[step] = known or Owed(summary[2], step, False)
+        for block in step.reply.blocks if step.reply and step.stop_reason else ():
+            if not is_summary(block):
+                continue
+            owed = Owed(block, step, True)
+            for field in ("content", "signature", "encrypted_content"):
+                if block.get(field):
+                    self._issued[field, block[field]] = owed
+            if step.setup.asks_for_summary:
+                self._unused[block["content"]] = step
+            else:
+                self._owed[step] = owed
+
+    def check(self, step: Step) -> Iterator[Finding]:
+        """What the client did to the blocks that it received."""
+        spots = step.outline.spots["compaction"]
+        damaged = False
+        for spot in spots:
+            if original := self._original(step, spot):
+                self._unused.pop(original.block["content"], None)
+                if finding := _damage(spot, original):
+                    damaged = True
+                    yield finding
+        owed = self._owed.get(step.parent) if step.parent else None
+        if owed and not damaged and self._is_lost(step, owed):
+            yield _dropped(step, owed)
+
+    def _original(self, step: Step, spot: Spot) -> Owed | None:
+        block = spot[2]
+        for field in ("signature", "encrypted_content", "content"):
+            if original := self._issued.get((field, block.get(field) or "")):
+                return original
+        # With nothing left to know it by, a block is known by the turn that it stands in.
+        replay = step.replay
+        if replay and replay.turn == spot[3] and replay.source.reply:
+            summaries = [b for b in replay.source.reply.blocks if is_summary(b)]
+            if len(summaries) == 1:
+                return Owed(summaries[0], replay.source, True)
+        return None
+
+    def _is_lost(self, step: Step, owed: Owed) -> bool:
+        setup = step.setup
+        if summary := step.outline.summary:
+            carried = self._issued.get(("content", summary[2]["content"]))
+            return carried is not None and carried.source.index < owed.source.index
+        if setup.counts_only or not setup.model.compaction:
+            return False
+        if step.is_side_call and "compact" not in setup.edits:
+            return False
+        return not _has_own_summary(step, owed)
+
+    def never_carried(self, steps: list[Step]) -> Iterator[tuple[Step, Finding]]:
+        """On-demand summaries that were paid for, and then passed over."""
+        for source in self._unused.values():
+            later = [
+                step
+                for step in steps[source.index + 1 :]
+                if not step.setup.counts_only
+                and step.setup.model is source.setup.model
+                and step.setup.system_key == source.setup.system_key
+            ]
+            asked_again = any(step.setup.asks_for_summary for step in later[:1])
+            if later and not asked_again:
+                finding = Finding(
+                    rule="compaction-dropped",
+                    path="messages[0]",
+                    message=f"lacks the summary of {source.name}, as do all later requests",
+                    consequence="The API accepts this. The summary was billed, and is not used.",
+                    hint="replace the summarised messages with the block, and send it first",
+                )
+                yield later[0], finding
+
+
+def _has_own_summary(step: Step, owed: Owed) -> bool:
+    """Whether the client replaced the history, block and all, by a summary in plain text."""
+    main, tip = main_line(step.parent), step.request.tip
+    if main is None or not tip.length:
+        return False
+    opening = tip.first(1).message
+    if any(opening.keys == message.keys for message in main.request.tip.messages()):
+        return False
+    return (
+        main is not step.parent
+        or squash(owed.block["content"]) in words_of(opening)
+        or (opening.role == "user" and reads_as_summary(opening, step.setup))
+    )
+
+
+def _dropped(step: Step, owed: Owed) -> Finding:
+    replay, source = step.replay, owed.source
+    path, hint = "messages", "keep the latest compaction block, and all that follows it"
+    evidence: tuple[tuple[str, str], ...] = (("summary", excerpt(owed.block["content"])),)
+    consequence = "The API accepts this. The model no longer knows what the summary held."
+    if replay and replay.source is source and source.reply and owed.was_issued:
+        sent = step.exchange.request["messages"][replay.start - step.first_sent :]
+        is_there = sent and isinstance(sent[0], dict) and sent[0].get("role") != "user"
+        path, hint = f"messages[{replay.start}].content", APPEND_CONTENT
+        evidence = (
+            ("received", describe(source.reply.blocks)),
+            ("sent", describe(sent[0].get("content")) if is_there else "no assistant turn"),
+        )
+        if replay.in_place:
+            consequence = "The API accepts this. It then reads, and bills, the whole history again."
+    of = f"of {source.name}" if owed.was_issued else f"that {source.request_name} had"
+    return Finding(
+        rule="compaction-dropped",
+        path=path,
+        message=f"lacks the compaction block {of}",
+        evidence=evidence,
+        consequence=consequence,
+        hint=hint,
+    )
+
+
+def _damage(spot: Spot, original: Owed) -> Finding | None:
+    block, received = spot[2], original.block
+    changed = [
+        field
+        for field in ("content", "signature", "encrypted_content", "tool_changes")
+        if (block.get(field) or None) != (received.get(field) or None)
+    ]
+    is_signed = bool(received.get("signature"))
+    if not is_signed and received["content"] in (block.get("content") or ""):
+        # The API obeys an unsigned summary that the client has added to.
+        changed = [field for field in changed if field != "content"]
+    if not changed:
+        return None
+    field, prefix = changed[0], api_path(spot)
+    error = code = None
+    if is_signed and block.get("signature") and field != "encrypted_content":
+        error = f"{prefix}: `compaction` block `{field}` does not match its `signature`"
+        code = f"compaction_{field}_mismatch"
+        if "signature" in changed:
+            error = f"{prefix}: Invalid `signature` in `compaction` block"
+            code = "compaction_signature_invalid"
+    was, now = (describe(side.get(field)) for side in (received, block))
+    return Finding(
+        rule="compaction-damaged",
+        path=f"{path_of(spot)}.{field}",
+        message=f"changes the compaction block of {original.source.name}",
+        evidence=(("received", was), ("sent", now)),
+        api_error=error,
+        error_details={"error_code": code} if code else None,
+        consequence="" if error else "The model does not get back what the API put in the block.",
+        hint=_VERBATIM,
+    )

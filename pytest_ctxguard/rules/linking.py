@@ -1,0 +1,216 @@
+"""Works out which earlier exchange a request follows. Nothing on the wire says so."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from ..wire.blocks import CALLS, THINKING, is_summary, seal
+from ..wire.exchange import JSON
+from ..wire.history import START, Fold, Message, Place, Prefix, advance
+from .evidence import prose, words_of
+from .side_calls import is_side_call, reads_as_summary
+from .step import Replay, Step
+
+DISTINCTIVE = 20
+"""A text this long identifies a reply wherever it stands. "OK" does so only in its place."""
+_CANDIDATES = 8
+_RECENT = 64
+
+
+def _advance(place: Place, node: Prefix) -> Place:
+    message = node.message
+    for block, key in zip(message.blocks, message.keys, strict=True):
+        place = advance(place, message.role, block, key)
+    return place
+
+
+def mark_of(block: JSON) -> Hashable | None:
+    """What only this block of a reply has."""
+    kind = block["type"]
+    if kind in CALLS:
+        return ("call", block["id"])
+    if kind in THINKING:
+        return ("thinking", seal(block))
+    return ("summary", block["content"]) if is_summary(block) else None
+
+
+def _prompt_key(node: Prefix) -> int | None:
+    keys = node.message.keys
+    return keys[-1] if keys else None
+
+
+class Linker:
+    def __init__(self) -> None:
+        self.place_of: Fold[Place] = Fold(START, _advance)
+        self._replies: defaultdict[Hashable, list[Step]] = defaultdict(list)
+        self._unanswered: dict[Hashable, Step] = {}
+        self._recent: list[Step] = []
+
+    def remember(self, step: Step) -> None:
+        """Index a finished exchange by all that could identify it in a later request."""
+        prompt = _prompt_key(step.request.tip)
+        if step.stop_reason is None:
+            self._unanswered[step.place] = self._unanswered[prompt] = step
+        if step.reply is None:
+            return
+        replies = self._replies
+        replies[step.place].append(step)
+        for block in step.reply.blocks:
+            if mark := mark_of(block):
+                replies[mark].append(step)
+        if text := prose(step.reply.blocks).strip():
+            replies[step.place, text].append(step)
+            replies[text if len(text) >= DISTINCTIVE else (prompt, text)].append(step)
+        self._recent.append(step)
+
+    def author_of(self, block: JSON) -> Step | None:
+        """The exchange whose reply held this call, thinking or compaction block."""
+        found = self._replies.get(mark_of(block))
+        return found[-1] if found else None
+
+    def replies_at(self, node: Prefix) -> list[Step]:
+        """The latest exchanges that were answered after exactly these messages."""
+        return self._replies.get(self.place_of(node), [])[-_CANDIDATES:]
+
+    def link(self, step: Step) -> None:
+        step.place = self.place_of(step.request.tip)
+        if self._recent:
+            step.replay = self._find_replay(step)
+        parent = step.replay.source if step.replay else None
+        if step.outline.summary and (author := self.author_of(step.outline.summary[2])):
+            # Turns kept behind a summary are older than it.
+            if parent is None or parent.index < author.index:
+                parent = author
+        if self._unanswered and (failed := self._find_failed(step)):
+            parent = failed if parent is None or failed.parent is parent else parent
+        if parent is None and self._recent and step.request.messages:
+            parent = self._find_summarised(step)
+        step.parent = parent
+        step.conversation = parent.conversation if parent else step.index
+        step.is_side_call = parent is not None and is_side_call(step, parent)
+        if parent and not step.is_side_call and not step.setup.counts_only:
+            parent.is_continued = True
+
+    def _find_replay(self, step: Step) -> Replay | None:
+        outline, node = step.outline, step.request.tip
+        is_latest = True
+        for turn in range(len(outline.turns) - 1, -1, -1):
+            start, role = outline.turns[turn], outline.role(turn)
+            if role == "assistant":
+                blocks = [block for message in node.messages(start) for block in message.blocks]
+                if replay := self._identify(step, turn, blocks, node.first(start), is_latest):
+                    return replay
+                is_latest = False
+            elif is_latest and (replay := self._left_out(step, turn, node)):
+                return replay
+            node = node.first(start)
+        return None
+
+    def _identify(
+        self, step: Step, turn: int, blocks: list[JSON], before: Prefix, is_latest: bool
+    ) -> Replay | None:
+        place = self.place_of(before)
+        by_content, found = True, None
+        for key in _keys(blocks, place, before):
+            if found := self._replies.get(key):
+                break
+        if not found:
+            found = [s for s in self.replies_at(before) if _resembles(blocks, s)]
+        if not found and is_latest:
+            by_content = False
+            found = [s for s in self._replies_before(before) if _awaits(s, step)]
+        if not found:
+            return None
+        source = found[0]
+        if len(found) > 1:
+            source = max(
+                found[-_CANDIDATES:],
+                key=lambda s: (s.place == place, not s.is_continued, same_agent(s, step), s.index),
+            )
+        return Replay(source, turn, before.length, blocks, by_content, source.place == place)
+
+    def _replies_before(self, before: Prefix) -> list[Step]:
+        """By position; or, in a trimmed history, by the two messages before it."""
+        if found := self.replies_at(before):
+            return found
+        if before.length < 2:
+            return []
+        ending = (before.message.keys, before.parent.message.keys)
+        return [
+            s
+            for s in self._recent[-_CANDIDATES:]
+            if (s.request.tip.message.keys, s.request.tip.parent.message.keys) == ending
+        ]
+
+    def _left_out(self, step: Step, turn: int, node: Prefix) -> Replay | None:
+        """A reply that belongs between two user messages, and was never appended."""
+        while node.length - 1 > step.outline.turns[turn]:
+            node = node.parent
+            for source in reversed(self.replies_at(node)):
+                if _awaits(source, step):
+                    return Replay(source, turn, node.length, [], False, True)
+        return None
+
+    def _find_failed(self, step: Step) -> Step | None:
+        """The refused or broken request that this one repeats, shortens or adds to."""
+        tip = step.request.tip
+        keys = [step.place, _prompt_key(tip)]
+        keys += [
+            self.place_of(tip.first(tip.length - back)) for back in (1, 2) if back < tip.length
+        ]
+        for key in keys:
+            if failed := self._unanswered.get(key):
+                return failed
+        return None
+
+    def _find_summarised(self, step: Step) -> Step | None:
+        """The conversation that a request with no known reply in it sums up, or quotes."""
+        opening = step.request.tip.first(1).message
+        recent = self._recent[-_RECENT:]
+        if not (reads_as_summary(opening, step.setup) or any(s.is_side_call for s in recent)):
+            return None
+        text = " ".join(map(words_of, (Message({"content": step.setup.system}), opening)))
+        for earlier in reversed(recent):
+            said = words_of(earlier.reply) if earlier.reply else ""
+            if len(said) >= DISTINCTIVE and said[:200] in text:
+                return earlier
+        if not reads_as_summary(opening, step.setup):
+            return None
+        # Nothing ties a summary written without the API to its source, unless there is only one.
+        peers = [s for s in recent if same_agent(s, step) and not s.is_side_call]
+        is_plain = len({s.conversation for s in peers}) == 1
+        if is_plain and not reads_as_summary(peers[0].request.tip.first(1).message, peers[0].setup):
+            return peers[-1]
+        return None
+
+
+def _keys(blocks: list[JSON], place: Place, before: Prefix) -> Iterator[Hashable]:
+    """From the end, since a resumed turn holds several replies and the last is wanted."""
+    for block in reversed(blocks):
+        if block["type"] == "text":
+            text = block["text"].strip()
+            yield place, text
+            yield text if len(text) >= DISTINCTIVE else (_prompt_key(before), text)
+        elif mark := mark_of(block):
+            yield mark
+    text = prose(blocks).strip()
+    yield from ((place, text), text)
+
+
+def _resembles(blocks: list[JSON], source: Step) -> bool:
+    """Whether a turn quotes or abridges a reply, as `str(content)` does."""
+    assert source.reply
+    sent = prose(blocks).strip()
+    said = [block.get("text") or block.get("content") for block in source.reply.blocks]
+    return bool(sent) and any(
+        isinstance(text, str) and text.strip() and (text.strip()[:40] in sent or sent[:40] in text)
+        for text in said
+    )
+
+
+def _awaits(source: Step, step: Step) -> bool:
+    return not source.is_continued and same_agent(source, step)
+
+
+def same_agent(one: Step, other: Step) -> bool:
+    a, b = one.setup, other.setup
+    return a is b or (a.model is b.model and a.system_key == b.system_key)

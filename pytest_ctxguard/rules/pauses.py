@@ -1,0 +1,58 @@
+"""A paused turn is resumed; a summary that failed is not used."""
+
+from collections.abc import Iterator
+
+from ..wire.blocks import is_summary
+from .finding import Finding
+from .step import Step
+
+
+class Pauses:
+    def __init__(self) -> None:
+        self._waiting: dict[Step, None] = {}
+        self._no_summary: Step | None = None
+
+    @property
+    def is_watching(self) -> bool:
+        return bool(self._waiting or self._no_summary)
+
+    def remember(self, step: Step) -> None:
+        if step.setup.asks_for_summary:
+            if step.reply and not any(map(is_summary, step.reply.blocks)):
+                self._no_summary = step
+        elif step.stop_reason in ("pause_turn", "compaction"):
+            self._waiting[step] = None
+
+    def check(self, step: Step) -> Iterator[Finding]:
+        if step.setup.counts_only:
+            return
+        messages = step.request.messages
+        if (paused := step.parent) and paused in self._waiting and messages:
+            # After a compaction pause, the client may add messages of its own.
+            is_resumed = paused.stop_reason == "compaction" or messages[-1]["role"] == "assistant"
+            if is_resumed or step.refusal:
+                del self._waiting[paused]
+        for paused in [s for s in self._waiting if s.place == step.place and s.setup is step.setup]:
+            del self._waiting[paused]  # Asked again from the start.
+        failed, self._no_summary = self._no_summary, None
+        if failed and step.setup.system_key == failed.setup.system_key and messages:
+            if messages[0]["role"] == "assistant" and not messages[0]["content"]:
+                yield Finding(
+                    rule="stop-reason",
+                    path="messages[0]",
+                    message=f"replaces the history with {failed.name}, which holds no summary",
+                    consequence=f"That compaction stopped with {failed.stop_reason}. "
+                    "The conversation is lost.",
+                    hint='replace the history only when stop_reason is "compaction"',
+                )
+
+    def never_resumed(self, is_error: bool) -> Iterator[tuple[Step, Finding]]:
+        for step in self._waiting:
+            finding = Finding(
+                rule="stop-reason",
+                severity="error" if is_error else "warning",
+                message=f"got a reply that paused with {step.stop_reason}, and was never resumed",
+                consequence="The turn was not over, so what the user got is not the answer.",
+                hint="on a pause, append response.content and call again with no new message",
+            )
+            yield step, finding

@@ -1,0 +1,91 @@
+"""A pinned text, once seen, goes on reaching the model."""
+
+from collections.abc import Iterable, Iterator
+
+from ..wire.blocks import text_of
+from ..wire.codec import encode
+from ..wire.history import Fold, Prefix
+from ..wire.setup import Setup
+from ..wire.view import Viewer
+from .evidence import squash, words_of
+from .finding import Finding, excerpt
+from .step import Step
+
+
+def head_words(setup: Setup) -> str:
+    """All that the model can read in the system prompt and the tools, squashed."""
+    tools = [tool.get("description") or encode(tool).decode() for tool in setup.loaded_tools]
+    return squash("\n".join([*map(text_of, setup.system), *map(str, tools)]))
+
+
+class Pin:
+    def __init__(self, text: str) -> None:
+        if not isinstance(text, str) or not text.strip():
+            raise ValueError(f"a pin is a text with some words in it, not {text!r}")
+        self.text = text
+        words = self._words = squash(text)
+        self._in_messages: Fold[bool] = Fold(
+            False, lambda found, node: found or words in words_of(node.message)
+        )
+        self._in_head: dict[Setup, bool] = {}
+        self._holder: dict[Step, Step | None] = {}
+
+    def is_in(self, setup: Setup, tip: Prefix) -> bool:
+        if setup not in self._in_head:
+            self._in_head[setup] = self._words in head_words(setup)
+        return self._in_head[setup] or self._in_messages(tip)
+
+    def was_sent(self, step: Step) -> bool:
+        return step.view is not None and self.is_in(step.setup, step.request.tip)
+
+    def _last_holder(self, step: Step | None) -> Step | None:
+        """The latest request in a step's line that showed the pin to the model."""
+        line = []
+        while step and step not in self._holder:
+            line.append(step)
+            step = step.parent
+        holder = self._holder[step] if step else None
+        for step in reversed(line):
+            if step.view and not step.is_side_call and self.is_in(step.setup, step.view.tip):
+                holder = step
+            self._holder[step] = holder
+        return holder
+
+    def check(self, step: Step, viewer: Viewer) -> Iterator[Finding]:
+        assert step.view
+        if step.is_side_call or step.setup.counts_only or self.is_in(step.setup, step.view.tip):
+            return
+        holder = self._last_holder(step.parent)
+        if holder is None and not self.was_sent(step):
+            return
+        path, cause = "messages", "It is no longer in the request."
+        hint = "put it in the system prompt, or keep it through every trim and summary"
+        if self.was_sent(step):
+            hint = "put it in the system prompt, or state it again after compaction or clearing"
+            cause = "It is sent, but context editing clears it before the model reads it."
+            if not self._in_messages(viewer.compacted(step.request.tip)):
+                cause = "It stands only before the compaction block, whose summary leaves it out."
+        elif holder and self._in_head[holder.setup]:
+            path, hint = "system", "send the system prompt, whole, with every request"
+        yield Finding(
+            rule="constraint-lost",
+            path=path,
+            message=f"no longer shows the model the pinned text {excerpt(self.text)}",
+            evidence=(("last seen", holder.request_name),) if holder else (),
+            consequence=cause,
+            hint=hint,
+            subject=self.text,
+        )
+
+    def never_seen(self) -> Finding:
+        return Finding(
+            rule="unused-script",
+            message=f"no request held the pinned text {excerpt(self.text)}",
+            consequence="A pin is checked only once it has been seen, so this one checked nothing.",
+            hint="pin the words as the code sends them",
+            subject=self.text,
+        )
+
+
+def pins_of(texts: Iterable[str]) -> list[Pin]:
+    return [Pin(text) for text in ([texts] if isinstance(texts, str) else texts)]

@@ -1,0 +1,96 @@
+"""Tool calls that the client carried out, but should have refused."""
+
+import re
+from collections.abc import Iterator
+
+from ..wire.blocks import text_of
+from ..wire.exchange import JSON
+from ..wire.memory_paths import command_fault
+from ..wire.outline import Spot, path_of
+from ..wire.secrets import find_secret
+from .finding import Finding, excerpt
+from .step import Step
+
+_VOID = ("refusal", "schema_enforcement_failed")
+_CUT = ("max_tokens", "model_context_window_exceeded", "server_timeout", None)
+# Many handlers return an error as plain text, with no is_error.
+_DECLINED = re.compile(
+    r"error|invalid|denied|refus|reject|forbidden|blocked|cancel|skipp|truncated|incomplete|fail"
+    r"|\bnot (run|executed|allowed|permitted|found|stored|saved)|must (start|be|stay)|cannot|can't"
+    r"|does not exist|escape|outside|traversal|redacted|masked|cut off",
+    re.IGNORECASE,
+)
+_WRITTEN = ("file_text", "new_str", "insert_text")
+
+
+class ToolRuns:
+    def __init__(self) -> None:
+        self._unsafe: dict[str, Step] = {}
+        """Calls that a reply did not mean, or did not finish, by id."""
+
+    def remember(self, step: Step) -> None:
+        if step.reply and (step.stop_reason in _VOID or step.stop_reason in _CUT):
+            blocks = step.reply.blocks if step.stop_reason in _VOID else step.reply.blocks[-1:]
+            self._unsafe.update({b["id"]: step for b in blocks if b["type"] == "tool_use"})
+
+    def check(self, step: Step) -> Iterator[Finding]:
+        outline = step.outline
+        calls = outline.since("tool_use", outline.fresh_turn - 1)
+        commands = {spot[2]["id"]: spot for spot in calls if spot[2]["name"] == "memory"}
+        if not (commands or self._unsafe):
+            return
+        for spot in outline.fresh("tool_result"):
+            call_id = spot[2]["tool_use_id"]
+            source, command = self._unsafe.get(call_id), commands.get(call_id)
+            if (source or command) and _was_carried_out(spot[2]):
+                if source:
+                    yield _ran_unsafe(spot, source)
+                if command and "command" in command[2]["input"]:
+                    yield from _memory(command)
+
+
+def _was_carried_out(result: JSON) -> bool:
+    first_line = text_of({"type": "", "content": result.get("content")}).lstrip()[:200]
+    # A success names the path, which may itself hold any word.
+    words = re.sub(r"\S*[/\\]\S*", "", first_line.partition("\n")[0])
+    return not result.get("is_error") and not _DECLINED.search(words)
+
+
+def _ran_unsafe(spot: Spot, source: Step) -> Finding:
+    reason = source.stop_reason
+    ending = f"stopped with {reason}" if reason else "broke off"
+    return Finding(
+        rule="stop-reason",
+        path=path_of(spot),
+        message=f"has the result of a call from {source.name}, which {ending}",
+        consequence="The model withdrew that reply, yet its tool was run."
+        if reason in _VOID
+        else "The call was cut short, so the tool ran on part of its input.",
+        hint='run tools only when stop_reason is "tool_use"',
+    )
+
+
+def _memory(spot: Spot) -> Iterator[Finding]:
+    command, path = spot[2]["input"], f"{path_of(spot)}.input"
+    name = excerpt(str(command["command"]))
+    if fault := command_fault(command):
+        argument, reason = fault
+        yield Finding(
+            rule="memory-path",
+            path=f"{path}.{argument}",
+            message=f"shows that the memory command {name} was carried out on a forbidden path",
+            evidence=((argument, excerpt(str(command.get(argument)), 80)), ("fault", reason)),
+            hint="resolve each path, and answer with is_error unless it is inside /memories",
+            subject=spot[2]["id"],
+        )
+    for argument in _WRITTEN:
+        if isinstance(command.get(argument), str) and (kind := find_secret(command[argument])):
+            yield Finding(
+                rule="memory-secret",
+                path=f"{path}.{argument}",
+                message=f"shows that the memory command {name} stored a credential",
+                evidence=(("kind", kind),),
+                consequence="It stays in storage, and later conversations read it.",
+                hint="refuse or mask credentials in the backend, and in tool results",
+                subject=spot[2]["id"],
+            )

@@ -1,0 +1,27 @@
+"""Ids and signatures that look real, and are the same on every run."""
+
+from base64 import b64encode
+from hashlib import shake_128
+
+from ..rules.step import Step
+
+_SIGNATURE_BYTES = 240
+
+
+class Mint:
+    """Seeded by the request too, so that two guards never give one value different meanings."""
+
+    def __init__(self, step: Step) -> None:
+        tip = step.request.tip
+        self._seed = b"%d %d %d" % (step.index, tip.length, tip.message.stamp)
+        self._count = 0
+
+    def _bytes(self, size: int) -> bytes:
+        self._count += 1
+        return shake_128(b"%s %d" % (self._seed, self._count)).digest(size)
+
+    def id(self, prefix: str) -> str:
+        return f"{prefix}_01{b64encode(self._bytes(18), b'xy')[:22].decode()}"
+
+    def signature(self) -> str:
+        return b64encode(self._bytes(_SIGNATURE_BYTES)).decode()

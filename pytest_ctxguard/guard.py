@@ -1,0 +1,294 @@
+"""The guard: what the `ctxguard` fixture gives a test."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from .fake.api import FakeAPI
+from .fake.engine import Engine
+from .fake.scenarios import Scenario
+from .rules.catalog import known_rules
+from .rules.checker import Checker
+from .rules.crash_notes import explain_crash
+from .rules.finding import ContextError, Finding
+from .rules.mishaps import INTERNAL_ERROR
+from .rules.pins import Pin
+from .rules.step import Step
+from .rules.verdict import cause_of, distinct
+from .session import Session
+from .transport.intercept import Interception
+from .wire.exchange import Exchange
+from .wire.models import Extension, load_table
+from .wire.tokens import Counter
+from .wire.usage import Usage, billed
+
+if TYPE_CHECKING:
+    import anthropic
+
+    from .transport.server import Server
+
+Found = list[tuple[Step | None, Finding]]
+
+_NOTHING_CHECKED = Finding(
+    rule="nothing-checked",
+    severity="warning",
+    message="the guard saw no call to the Messages API",
+    hint="the client may be mocked, or on an HTTP stack other than httpx and httpx2",
+)
+
+
+class Guard:
+    """Answers and checks every call to the Messages API. docs/fixture.md has the keywords.
+
+    As a context manager, it raises `ContextError` on leaving if anything failed.
+    """
+
+    def __init__(
+        self,
+        *,
+        ignore: Iterable[str] = (),
+        strict: bool = False,
+        scale: float = 1,
+        counter: Counter | None = None,
+        unavailable: Iterable[str] = (),
+        scenario: str | None = None,
+        cassette: str | os.PathLike[str] | None = None,
+        record: Literal["none", "once", "all"] = "none",
+        volatile: Sequence[str | re.Pattern[str]] = (),
+        watch: bool = False,
+        models: Extension = None,
+    ) -> None:
+        if isinstance(scale, bool) or not isinstance(scale, int | float) or not 0 < scale < 1e9:
+            raise ValueError(f"scale is a number above 0, not {scale!r}")
+        if counter is not None and not callable(counter):
+            raise TypeError(f"counter is a function of (text, model), not {counter!r}")
+        if cassette and not isinstance(cassette, str | os.PathLike):
+            raise TypeError("cassette is a path; True works only on the marker")
+        if sum(map(bool, (scenario, cassette, watch))) > 1:
+            raise ValueError("scenario, cassette and watch exclude one another")
+        self._ignored = known_rules(_listed(ignore)) - {INTERNAL_ERROR}
+        self._strict = strict
+        table = load_table(models)
+        self.checker = Checker(
+            table, counter=counter, scale=scale, unavailable=_listed(unavailable)
+        )
+        self.scenario = Scenario(scenario) if scenario else None
+        tape = engine = None
+        if cassette:
+            from .cassette.tape import Tape
+
+            tape = Tape(cassette, record=record, volatile=_listed(volatile))
+        elif not watch:
+            engine = Engine(self.checker, self.scenario)
+        self.session = Session(self.checker, engine, tape)
+        self._interception = Interception(self.session.handle, offline=self.session.is_offline)
+        self._server: Server | None = None
+        self._closers: list[Callable[[], None]] = []
+        self._is_used = False
+        self._expected: set[Hashable] = set()
+        self._expected_refusals: set[int] = set()
+        self._judged: set[Hashable] = set()
+        self._of_the_test: list[Finding] = []
+
+    @cached_property
+    def api(self) -> FakeAPI:
+        """Scripts the fake."""
+        if self.session.engine is None:
+            raise RuntimeError("there is no fake to script: this guard watches or has a cassette")
+        return FakeAPI(self.session.engine, _load_cassette)
+
+    @cached_property
+    def client(self) -> "anthropic.Anthropic":
+        import anthropic
+
+        client = anthropic.Anthropic(**self._client_options(anthropic.DefaultHttpxClient))
+        self._closers.append(client.close)
+        return client
+
+    @cached_property
+    def async_client(self) -> "anthropic.AsyncAnthropic":
+        import anthropic
+
+        return anthropic.AsyncAnthropic(**self._client_options(anthropic.DefaultAsyncHttpxClient))
+
+    def _client_options(self, http_client: Any) -> dict[str, Any]:
+        if not self.session.is_offline:
+            return {}
+        # A real transport costs 25 ms to build, and would go live once the guard has gone.
+        return {"api_key": "ctxguard", "http_client": http_client(transport=_NoTransport())}
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return [step.exchange for step in self.checker.steps]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Every finding so far, one for each cause, ignored and expected ones included."""
+        return distinct(self._occurrences())
+
+    @property
+    def usage(self) -> Usage:
+        """What the traffic so far was billed, compaction included."""
+        bills = (billed(step.exchange.response, step.setup.model) for step in self.checker.steps)
+        return sum(bills, Usage())
+
+    def pin(self, text: str) -> None:
+        """Once the model has seen this text, it must go on seeing it."""
+        self.checker.pins.append(Pin(text))
+
+    def budget(self, tokens: int) -> None:
+        """From now on, no request may exceed this input size."""
+        if not isinstance(tokens, int) or tokens <= 0:
+            raise ValueError(f"a budget is a number of tokens above 0, not {tokens!r}")
+        self.checker.budget = tokens
+
+    @contextmanager
+    def expect(self, rule: str) -> Iterator[None]:
+        """The block must produce a finding of this rule, which then fails nothing."""
+        __tracebackhide__ = True
+        known_rules([rule])
+        start, self._is_used = len(self.checker.steps), True
+        try:
+            yield
+        finally:
+            found = self._occurrences(start) + self._ending()
+            expected = [(step, finding) for step, finding in found if finding.rule == rule]
+            self._expected.update(cause_of(*pair) for pair in expected)
+            self._expected_refusals.update(id(f) for _, f in expected if f.api_error)
+        if not expected:
+            others = ", ".join(sorted({finding.rule for _, finding in found})) or "none"
+            message = f"expected a {rule} finding, but the block produced {others}"
+            raise ContextError([Finding(rule="unused-script", message=message)])
+
+    def transcript(self) -> str:
+        """The traffic as stable text: `assert ctxguard.transcript() == snapshot`."""
+        from .report.transcript import transcript
+
+        with self.session.lock:
+            return transcript(self.checker.steps)
+
+    def serve(self, port: int = 0) -> str:
+        """The loopback URL at which this guard answers, for a subprocess."""
+        if not self.session.is_offline:
+            raise RuntimeError("there is nothing to serve: this guard watches or records")
+        if self._server is None:
+            from .transport.server import Server
+
+            self._server = Server(self.session.answer, port=port)
+            self._closers.append(self._server.close)
+        return self._server.url
+
+    def start(self) -> None:
+        self._interception.start()
+
+    def close(self) -> None:
+        """Restore everything."""
+        self._interception.stop()
+        while self._closers:
+            self._closers.pop()()
+        self._server = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        __tracebackhide__ = True
+        self.close()
+        if isinstance(error, KeyboardInterrupt | SystemExit | GeneratorExit):
+            return
+        self.end_of_test(error, wants_calls=True)
+        self.end_of_tape(succeeded=error is None and not self.judge(keep=True)[0])
+        failing, warnings = self.judge()
+        for warning in warnings:
+            logging.getLogger("ctxguard").warning("%s", warning)
+        if self.session.errors:
+            raise self.session.errors[0]
+        if failing:
+            raise ContextError(failing) from error
+
+    # The plugin takes these steps one by one, each in its own phase of the test.
+
+    def end_of_test(self, error: BaseException | None, wants_calls: bool) -> None:
+        """Settle what only the end can. If the test raised, what it left undone is no news."""
+        if error is not None:
+            if note := explain_crash(error, self.checker.steps):
+                error.add_note(str(note))
+            return
+        with self.session.lock:
+            self.checker.settle(ending := self._ending())
+            if wants_calls and not (self.session.saw_call or self._is_used or ending):
+                self._of_the_test.append(_NOTHING_CHECKED)
+
+    def end_of_tape(self, succeeded: bool) -> None:
+        """Save a recording, or report what was not played."""
+        if self.session.tape:
+            with self.session.lock:
+                self._of_the_test += self.session.tape.finish(succeeded)
+
+    def judge(self, keep: bool = False) -> tuple[list[Finding], list[Finding]]:
+        """The findings that fail, and those that warn. Unless `keep`, each is returned once."""
+        open_cases = [pair for pair in self._occurrences() if self._counts(*pair)]
+        if not keep:
+            self._judged.update(cause_of(*pair) for pair in open_cases)
+        findings = distinct(open_cases)
+        failing = [f for f in findings if self._strict or f.severity == "error"]
+        return failing, [f for f in findings if not self._strict and f.severity == "warning"]
+
+    def _counts(self, step: Step | None, finding: Finding) -> bool:
+        cause = cause_of(step, finding)
+        if finding.rule in self._ignored or cause in self._judged:
+            return False
+        # A silent fault stays in the history after `expect`; a new 400 is a new failure.
+        if finding.api_error:
+            return id(finding) not in self._expected_refusals
+        return cause not in self._expected
+
+    def _occurrences(self, start: int = 0) -> Found:
+        with self.session.lock:
+            unplaced = [*self.session.findings, *self._of_the_test]
+            return self.checker.occurrences(start) + [(None, finding) for finding in unplaced]
+
+    def _ending(self) -> Found:
+        """What would be found if the test ended now."""
+        with self.session.lock:
+            found = self.checker.ending(pauses_must_resume=self.scenario is not None)
+            if self.session.engine and self.scenario is None:
+                found += [(None, f) for f in self.session.engine.script.unused(self.checker.steps)]
+            return found
+
+
+class _NoTransport:
+    def handle_request(self, request: object) -> None:
+        raise RuntimeError("this client belongs to a guard that is no longer active")
+
+    async def handle_async_request(self, request: object) -> None:
+        self.handle_request(request)
+
+    def close(self, *_: object) -> None:
+        pass
+
+    async def aclose(self, *_: object) -> None:
+        pass
+
+    __enter__ = __exit__ = close
+    __aenter__ = __aexit__ = aclose
+
+
+def _listed(values: Iterable[Any]) -> list[Any]:
+    """One string stands for a list of one, not for its letters."""
+    return [values] if isinstance(values, str | re.Pattern) else list(values)
+
+
+def _load_cassette(name_or_path: str | os.PathLike[str]) -> list[Exchange]:
+    from .cassette.load import load
+    from .cassette.names import resolve
+
+    return load(resolve(name_or_path))

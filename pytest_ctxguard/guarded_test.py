@@ -1,0 +1,109 @@
+"""A guard's life through the phases of one test."""
+
+from typing import Any
+
+import pytest
+
+from .fake.script import is_followed
+from .guard import Guard
+from .options import keywords_for
+from .rules.crash_notes import causes
+from .rules.finding import ContextError, Finding, render
+from .transport.intercept import clear_leftovers
+
+
+class GuardedTest:
+    def __init__(self, item: pytest.Item, is_asked_for: bool, watcher: "GuardedTest | None"):
+        """`watcher` is the suite-wide one, if the test asks for its own guard while it runs."""
+        __tracebackhide__ = True
+        self._item = item
+        self.is_asked_for = is_asked_for
+        try:
+            self.guard = Guard(**keywords_for(item, is_asked_for))
+        except (TypeError, ValueError, OSError, ImportError, AttributeError) as error:
+            raise pytest.fail.Exception(f"ctxguard: {error}", pytrace=False) from None
+        self._warnings: list[Finding] = []
+        self._has_failed = False
+        self._watcher = watcher
+        self.guard.start()
+
+    def after(self, phase: str, error: BaseException | None) -> None:
+        """Raise for what was found in a phase, or add it to the exception that ended the phase."""
+        __tracebackhide__ = True
+        guard, tape = self.guard, self.guard.session.tape
+        is_interrupted = isinstance(error, KeyboardInterrupt | pytest.exit.Exception)
+        if phase == "teardown" or is_interrupted:
+            guard.close()
+            if self._watcher:
+                self._watcher.guard.close()
+            clear_leftovers()
+        if is_interrupted or (phase == "setup" and error is None):
+            return
+        # A unittest case reports its exception to pytest without raising it.
+        hidden = getattr(self._item, "_excinfo", None) if phase == "call" else None
+        cause = error or (hidden[0].value if hidden else None)
+        if phase == "call":
+            guard.end_of_test(cause, wants_calls=self.is_asked_for)
+        if tape and phase == ("teardown" if tape.recording else "call"):
+            is_sound = cause is None and not self._has_failed and not guard.judge(keep=True)[0]
+            guard.end_of_tape(succeeded=is_sound)
+        failing, warnings = guard.judge()
+        if self._watcher:
+            earlier = self._watcher.guard.judge()
+            failing, warnings = earlier[0] + failing, earlier[1] + warnings
+        self._warnings += warnings
+        self._has_failed |= bool(cause or failing)
+        if guard.session.errors:
+            raise guard.session.errors.pop(0)
+        if failing and (cause is None or self._is_excusable(cause)):
+            if hidden:
+                hidden.clear()
+            raise ContextError(failing) from None
+        if failing and cause:
+            cause.add_note(f"\n{render(failing)}")
+        elif phase == "call" and (reason := self._reason_to_skip(cause)):
+            if hidden:
+                hidden.clear()
+            raise pytest.skip.Exception(reason, _use_item_location=True)
+
+    def _is_excusable(self, error: BaseException) -> bool:
+        """Whether an exception would let the test off, or only repeats what the report says."""
+        if isinstance(error, pytest.skip.Exception):
+            return True
+        return self._is_injected(error) or any("cassette-miss" in str(e) for e in causes(error))
+
+    def _is_injected(self, error: BaseException) -> bool:
+        scenario = self.guard.scenario
+        if scenario is None or scenario.fault is None or isinstance(error, AssertionError):
+            return False
+        return any(scenario.fault.text in str(cause) for cause in causes(error))
+
+    def _reason_to_skip(self, error: BaseException | None) -> str | None:
+        scenario = self.guard.scenario
+        if scenario is None:
+            return None
+        step = scenario.happened_at
+        if error is not None:
+            if self._is_injected(error):
+                return f"{scenario.name}: the code lets this error reach its caller"
+        elif step is None:
+            return f"{scenario.name} never happened: it needs {scenario.needs}"
+        elif "compaction" in scenario.name and not is_followed(step, self.guard.checker.steps):
+            return f"{scenario.name} was not tested: no request followed it"
+        return None
+
+    def annotate(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
+        self._has_failed |= report.failed
+        if call.when != "teardown":
+            return
+        checker = self.guard.checker
+        result: dict[str, Any] = {
+            "requests": len(checker.steps),
+            "warnings": [str(warning) for warning in self._warnings],
+            "conversations": [],
+        }
+        if self._item.config.option.ctxguard_report:
+            from .report.conversations import conversations
+
+            result["conversations"] = conversations(checker, self.guard.findings, self._item.nodeid)
+        report.ctxguard = result  # type: ignore[attr-defined]

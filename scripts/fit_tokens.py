@@ -29,7 +29,8 @@ PRIORS = {
     **dict.fromkeys(["compaction", "task budget", "thinking enabled"], 30),
     **dict.fromkeys(["output format", "block tool_reference", "deferred tools"], 100),
     **dict.fromkeys(["hidden kilobyte", "encrypted kilobyte"], 250),
-    **{"page": 1500, "unseen document": 2000, "unseen image": 1000, "unknown tool": 700},
+    **{"page": 1500, "unseen document": 2000, "unseen image": 300, "unknown tool": 700},
+    "citations": 550,
     **{"tool bash": 245, "tool text_editor": 700, "tool computer": 735},
 }
 BUILT_IN = (

@@ -43,7 +43,8 @@ class Recording(NamedTuple):
         total += sum(map(meter.block, as_blocks(request.get("system"))))
         for blocks in _seen(request["messages"], self.model):
             total += meter.per_message + sum(map(meter.block, blocks))
-        return total
+        cites = any(b.get("citations") == {"enabled": True} for b in _nested(request["messages"]))
+        return total + meter.citations * cites
 
 
 def read_recordings(corpus: Path) -> list[Recording]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..wire.blocks import identity, text_of
+from ..wire.blocks import system_identity, text_of
 from ..wire.cache_keys import (
     Breakpoint,
     CacheKeys,
@@ -156,7 +156,7 @@ def first_difference(earlier: Step, step: Step) -> Difference | None:
     if old.model.id != new.model.id:
         return Difference("model", (("was", old.model.id), ("now", new.model.id)))
     found = differ_parts("tools", old.loaded_tools, new.loaded_tools, tool_identity)
-    found = found or differ_parts("system", old.system, new.system, identity)
+    found = found or differ_parts("system", old.system, new.system, system_identity)
     was, now = ({**message_settings(s), "speed": s.fields.get("speed")} for s in (old, new))
     for name in was:
         if found is None and was[name] != now[name]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..wire.blocks import THINKING, identity, is_summary, seal, value_identity
+from ..wire.blocks import THINKING, is_summary, seal, system_identity, value_identity
 from ..wire.exchange import JSON
 from ..wire.history import START, Fold, Message, Place, Prefix, advance
 from ..wire.models import Model
@@ -244,7 +244,7 @@ def _what_changed(step: Step, use: _Use, issue: Issue) -> Difference:
     if then.tools_key != now.tools_key:
         found = differ_parts("tools", then.loaded_tools, now.loaded_tools, value_identity)
     elif then.system_key != now.system_key:
-        found = differ_parts("system", then.system, now.system, identity)
+        found = differ_parts("system", then.system, now.system, system_identity)
     elif use.kind[3] == "gap":
         found = Difference("the thinking blocks before it are not the run that it followed", ())
     elif not step.outline.summary:

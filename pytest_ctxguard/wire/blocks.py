@@ -13,6 +13,7 @@ MEDIA = frozenset({"image", "document"})
 
 # Clients add, move and drop these without changing what the model reads.
 _INCIDENTAL = frozenset({"cache_control", "caller", "citations"})
+_BILLING_LINE = "x-anthropic-billing-header:"
 _NOT_PROSE = _INCIDENTAL | {
     *("type", "id", "tool_use_id", "media_type"),
     *("signature", "encrypted_content", "encrypted_index"),
@@ -77,6 +78,11 @@ def identity(block: JSON) -> int:
         parts = map(identity, as_blocks(block.get("content")))
         return hash((block["tool_use_id"], bool(block.get("is_error")), *parts))
     return value_identity(essence(block))
+
+
+def system_identity(block: JSON) -> int:
+    """The API passes over the billing line that Claude Code changes in every system prompt."""
+    return 0 if str(block.get("text")).startswith(_BILLING_LINE) else identity(block)
 
 
 def essence(block: JSON) -> JSON:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from .blocks import THINKING, cache_identity, identity
+from .blocks import THINKING, cache_identity, system_identity
 from .exchange import JSON
 from .history import Fold, Message, Prefix
 from .outline import Spot
@@ -88,7 +88,7 @@ class CacheKeys:
         while node.length:
             keys = _keys_in(node.message, self._chain(node.parent))
             ends = gauge.ends(node.message)
-            before = head_tokens + gauge.history(node.parent)
+            before = head_tokens + gauge.history(node) - ends[-1]
             for j in range(blocks, 0, -1):
                 yield Position(hash((salt, keys[j])), before + ends[j], node.length)
             node = node.parent
@@ -102,7 +102,7 @@ class CacheKeys:
         if setup not in self._heads:
             speed = setup.fields.get("speed") == "fast"
             parts = [tool_identity(tool) for tool in setup.loaded_tools]
-            parts += [hash((identity(block), speed)) for block in setup.system]
+            parts += [hash((system_identity(block), speed)) for block in setup.system]
             keys = list(accumulate(parts, lambda a, b: hash((a, b)), initial=hash(setup.model.id)))
             positions = [Position(*pair, 0) for pair in zip(keys, gauge.head(setup), strict=True)]
             marked = [

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from .blocks import as_blocks, essence, identity, value_identity
+from .blocks import as_blocks, essence, system_identity, value_identity
 from .exchange import COUNT_TOKENS, JSON, MESSAGES
 from .models import Table
 
@@ -47,7 +47,7 @@ class Setup:
 
     @cached_property
     def system_key(self) -> int:
-        return hash(tuple(map(identity, self.system)))
+        return hash(tuple(map(system_identity, self.system)))
 
     @cached_property
     def loaded_tools(self) -> list[JSON]:

@@ -51,7 +51,8 @@ def _split_block(block: JSON, unfinished: bool) -> tuple[JSON, list[JSON]]:
         deltas += [{"type": "text_delta", "text": piece} for piece in _pieces(block["text"])]
         return {**block, "text": "", **({"citations": []} if citations else {})}, deltas
     if kind == "thinking":
-        deltas = [{"type": "thinking_delta", "thinking": p} for p in _pieces(block["thinking"])]
+        pieces = _pieces(block["thinking"]) or [""]
+        deltas = [{"type": "thinking_delta", "thinking": piece} for piece in pieces]
         deltas.append({"type": "signature_delta", "signature": block["signature"]})
         return {**block, "thinking": "", "signature": ""}, deltas
     if kind in CALLS:

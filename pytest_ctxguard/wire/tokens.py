@@ -63,6 +63,8 @@ class Meter:
         """What frames each message."""
         self.closing = self._costs["closing"]
         """What follows the last message, and so is never cached."""
+        self.citations = self._costs["citations"]
+        """The hidden prompt that the first block with citations enabled brings in."""
 
     def text(self, text: str) -> int:
         if self._counter is None:

@@ -33,9 +33,14 @@ class Gauge:
     def __init__(self, meter: Meter, scale: float) -> None:
         self.meter = meter
         self._scale = scale
-        self.history: Fold[int] = Fold(0, lambda total, node: total + self.ends(node.message)[-1])
+        self.history: Fold[int] = Fold(0, self._add)
+        self._has_cited: Fold[bool] = Fold(False, lambda cited, node: cited or _cites(node))
         self._heads: dict[Setup, list[int]] = {}
         self._parts: dict[int, tuple[JSON, int]] = {}
+
+    def _add(self, total: int, node: Prefix) -> int:
+        is_first_to_cite = _cites(node) and not self._has_cited(node.parent)
+        return total + self.ends(node.message)[-1] + self.meter.citations * is_first_to_cite
 
     def ends(self, message: Message) -> list[int]:
         """The running count in a message: after its framing, then after each block."""
@@ -199,6 +204,13 @@ class Viewer:
         report = {"type": edit["type"], **counts, "cleared_input_tokens": view.tokens - tokens}
         view.applied_edits.append(report)
         view.tip, view.tokens = tip, tokens
+
+
+def _cites(node: Prefix) -> bool:
+    for block in node.message.blocks:
+        if "citations" in block and block["citations"] == {"enabled": True}:
+            return True
+    return False
 
 
 def _visible_calls(outline: Outline) -> list[Spot]:

@@ -1,0 +1,106 @@
+"""Sketches of histories, each of which can be grown to any size."""
+
+import tempfile
+from contextlib import suppress
+from functools import lru_cache
+from itertools import cycle, islice
+from random import Random
+from typing import NamedTuple
+
+from .shapes import PREAMBLE, Beat, Plan, beat
+
+TOKENS_PER_SENTENCE = 20
+_DRAWN = 120
+_RARE = frozenset({"compaction", "images"})
+
+
+class Size(NamedTuple):
+    beats: int
+    tokens: int = 0
+    """Of padding, at the least."""
+
+
+class Sketch(NamedTuple):
+    head: Plan
+    """Not empty: it opens the history."""
+    body: Plan
+    """Repeated to reach a length."""
+    tail: Plan
+    pads_last: bool = False
+    """All of the padding is in the last message, which no trim can drop."""
+
+    def grow(self, size: Size) -> Plan:
+        repeated = [each._replace(shapes=each.shapes - _RARE) for each in self.body]
+        count = max(0, size.beats - len(self.head) - len(self.tail))
+        beats = [*self.head, *islice(cycle(repeated), count), *self.tail]
+        last = len(beats) - 1
+        padded = [last] if self.pads_last else range(len(self.head), last)
+        for at in padded:
+            bulk = -(-size.tokens // (TOKENS_PER_SENTENCE * len(padded)))
+            beats[at] = Beat(beats[at].shapes, bulk, beats[at].pads_reply and at != last)
+        return tuple(beats)
+
+
+def _sketch(head: str, body: str, tail: str, pads_last: bool = False) -> Sketch:
+    head_, body_, tail_ = (tuple(map(beat, part.split(","))) for part in (head, body, tail))
+    return Sketch(head_, body_, tail_, pads_last)
+
+
+EVERYDAY = _sketch(",", "tools thinking, thinking,", "")
+_ALL = f"tools parallel-tools tool-errors {PREAMBLE} server-tools thinking redacted-thinking images"
+
+# Chance finds most of these, but a miss of one should not depend on the seed.
+_KNOWN = (
+    _sketch("", "", ""),
+    _sketch("", "tools,", "tools thinking"),
+    _sketch(", compaction", "", ""),
+    _sketch("", "tools thinking", "tools thinking"),
+    _sketch(", compaction tools,", "tools parallel-tools,", ""),
+    _sketch("", "", "tools", pads_last=True),
+    _sketch(f"images, {_ALL},", f"{_ALL}, block-content", _ALL),
+    _sketch("", "tools, tools,", "tools, tools,"),
+    _sketch("", "thinking", "compaction thinking tools, tools, tools"),
+    _sketch(", compaction,", "block-content", "compaction, , , , , ,"),
+    _sketch("", "server-tools thinking", "server-tools images"),
+    _sketch("", "", "", pads_last=True),
+    _sketch("", "tools,", "compaction, tools thinking redacted-thinking"),
+)
+
+
+@lru_cache(maxsize=4)
+def sketches(seed: int) -> tuple[Sketch, ...]:
+    """The known sketches, then those that Hypothesis draws."""
+    from hypothesis import HealthCheck, Phase, Verbosity, configuration, find, settings
+    from hypothesis import strategies as st
+    from hypothesis.errors import NoSuchExample
+
+    # Only booleans: Hypothesis mixes constants from the imported modules into other draws, and
+    # the search would then depend on which tests ran before it.
+    coin = st.booleans()
+    rarely = st.tuples(coin, coin, coin).map(all)
+    common = ("tools", "thinking", PREAMBLE, "block-content", "parallel-tools")
+    uncommon = ("tool-errors", "server-tools", "redacted-thinking", "images", "compaction")
+    flags = st.fixed_dictionaries(dict.fromkeys(common, coin) | dict.fromkeys(uncommon, rarely))
+    beats = st.builds(
+        Beat, flags.map(lambda on: frozenset(filter(on.get, on))), st.just(0), pads_reply=coin
+    )
+    part = st.lists(beats, min_size=1, max_size=4).map(tuple)
+    options = settings(
+        settings.get_profile("default"),
+        max_examples=_DRAWN,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    drawn: list[Sketch] = []
+    home = vars(configuration).get("__hypothesis_home_directory")
+    with tempfile.TemporaryDirectory(prefix="ctxguard-") as folder, suppress(NoSuchExample):
+        configuration.set_hypothesis_home_dir(folder)
+        try:
+            strategy = st.builds(Sketch, part, part, part, st.just(False))
+            find(strategy, lambda s: bool(drawn.append(s)), settings=options, random=Random(seed))  # type: ignore[func-returns-value]
+        finally:
+            configuration.set_hypothesis_home_dir(home)
+    return tuple(dict.fromkeys((*_KNOWN, *drawn)))

@@ -1,0 +1,208 @@
+"""One call of a policy on one history, and what is fair to hold against it."""
+
+import time
+import traceback
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..rules.evidence import squash, words_of
+from ..rules.finding import Finding, excerpt
+from ..rules.step import Step
+from ..rules.trim import KEEP_LAST, check_trim, summary_lost
+from ..wire.blocks import THINKING, as_blocks, is_summary
+from ..wire.codec import NotJSON, encode, plain
+from ..wire.exchange import JSON
+from ..wire.history import Message
+from .runner import Runner, Stopped
+from .shapes import size_of
+from .side_api import SideAPI
+
+NEVER_ENDS = "stop when nothing more can be dropped: the live turn alone may be over your limit"
+# No policy raises these on purpose.
+_ACCIDENTS = (LookupError, TypeError, AttributeError, NameError, StopIteration, RecursionError)
+_LONG_QUESTION = 1000
+_PACKAGE = Path(__file__).parent.parent
+
+
+@dataclass(slots=True)
+class Trial:
+    before: list[JSON]
+    after: list[JSON] | None = None
+    findings: list[Finding] = field(default_factory=list)
+    error: Exception | None = None
+    seconds: float = 0
+    is_void: bool = False
+    """The history is not one that this policy can be judged by."""
+
+    @property
+    def hangs(self) -> bool:
+        return any(finding.hint == NEVER_ENDS for finding in self.findings)
+
+    @property
+    def drops(self) -> bool:
+        return self.after is not None and len(self.after) < len(self.before)
+
+    @property
+    def shortens(self) -> bool:
+        """Whether anything but thinking was cut."""
+        if self.after is None or self.after == self.before:
+            return False
+        return self.drops or _bytes(self.after) < _bytes(self.before)
+
+
+@dataclass(slots=True)
+class Judge:
+    runner: Runner
+    api: SideAPI
+    request: JSON
+    pins: Sequence[str]
+    budget: int | None
+    names_compaction: bool
+    time_limit: float
+    slowest: float = 0
+
+    def run(self, before: list[JSON], is_hasty: bool = False) -> Trial:
+        """`is_hasty` is for a policy that is already known to hang."""
+        trial, size = Trial(before), len(encode(before))
+        limit = self.time_limit * (1 + size / 400_000 + len(before) / 400)
+        limit = max(0.05 if is_hasty else limit, self.slowest * (3 if is_hasty else 10))
+        given, started = plain(before), time.perf_counter()
+        try:
+            result = self.runner.call(given, limit)
+        except Stopped as stop:
+            self.api.take_steps()
+            trial.findings = [_fault("does not end", NEVER_ENDS, _where(stop, "stopped at"))]
+            return trial
+        except Exception as error:
+            self._judge_error(trial, error, self.api.take_steps())
+            return trial
+        trial.seconds = time.perf_counter() - started
+        self.slowest = max(self.slowest, min(trial.seconds, self.time_limit))
+        self._judge_result(trial, result, self.api.take_steps())
+        return trial
+
+    def _judge_error(self, trial: Trial, error: Exception, calls: list[Step]) -> None:
+        refusal = calls[-1].refusal if calls else None
+        if refusal:
+            # A real history is trimmed as it grows. A call without the edit shows that the
+            # program does not use compaction.
+            is_foreign = refusal.rule == "compaction-config" and not self.names_compaction
+            trial.is_void = is_foreign or refusal.rule == "overflow"
+        elif not isinstance(error, _ACCIDENTS):
+            trial.is_void = self._is_crowded(trial.before)
+        if trial.is_void:
+            return
+        trial.error = error
+        hint = "handle this history; if your program never meets its shape, name that in without="
+        evidence = (("error", excerpt(str(error), 200)), *_where(error, "raised at"))
+        trial.findings = [_fault(f"raises {type(error).__name__}", hint, evidence)]
+        if refusal:
+            message = f"the policy's own {refusal.message}"
+            trial.findings.insert(0, replace(refusal, message=message, exchange=None))
+
+    def _is_crowded(self, before: list[JSON]) -> bool:
+        """Whether what has to stay is so large that a policy may refuse the history."""
+        if self.budget is not None:
+            return self._floor(before) > self.budget * 0.75 and len(encode(before)) > 400
+        core = _core(before, bool(self.pins))
+        return len(core) > 8 or len(encode(core)) > 2000
+
+    def _floor(self, before: list[JSON]) -> float:
+        """The least that a trim by whole turns can leave, with room for a note of its own."""
+        return size_of(_core(before, bool(self.pins)), self.request) * 1.1 + 30
+
+    def _judge_result(self, trial: Trial, result: Any, calls: list[Step]) -> None:
+        before = trial.before
+        try:
+            after = trial.after = _as_messages(result)
+        except NotJSON as error:
+            hint = "return the list of messages to send, even when it is unchanged"
+            trial.findings = [_fault(f"returns no list of messages: {error}", hint)]
+            return
+        found = check_trim(before, after, self.request, self.pins, self.budget)
+        # Size is for `budget` to judge: the search itself goes past the window.
+        found = [finding for finding in found if finding.rule != "overflow"]
+        rules = {finding.rule for finding in found}
+        if self.budget and "budget" in rules and self._floor(before) > self.budget:
+            found = [finding for finding in found if finding.rule != "budget"]
+        if after and after[-1]["role"] == "user" and _is_long_question(before[-1]):
+            found = [finding for finding in found if finding.hint != KEEP_LAST]
+        asked = [step for step in calls if not step.setup.counts_only and step.reply]
+        if asked and (summary := _summary(before)):
+            found = [finding for finding in found if finding.rule != "compaction-dropped"]
+            read = [*(m for step in asked for m in _prompt(step)), *map(Message, after)]
+            if not any(squash(summary.partition("\n")[0]) in words_of(m) for m in read):
+                message = "the policy neither keeps the compaction block nor has it summarised"
+                found.append(summary_lost(summary, message))
+        trial.findings = found
+
+
+def _fault(message: str, hint: str, evidence: tuple[tuple[str, str], ...] = ()) -> Finding:
+    return Finding(rule="policy", message=f"the policy {message}", evidence=evidence, hint=hint)
+
+
+def _where(error: BaseException, label: str) -> tuple[tuple[str, str], ...]:
+    """The innermost line of the policy's own file."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [
+        frame
+        for frame in frames
+        if _PACKAGE not in Path(frame.filename).parents
+        and "asyncio" not in Path(frame.filename).parts
+    ]
+    own = [frame for frame in theirs if frame.filename == theirs[0].filename][-1:]
+    return tuple((label, f"{Path(f.filename).name}:{f.lineno}, in {f.name}") for f in own)
+
+
+def _as_messages(result: object) -> list[JSON]:
+    if isinstance(result, str | bytes | Mapping) or not isinstance(result, Iterable):
+        raise NotJSON("it gave None" if result is None else f"it gave a {type(result).__name__}")
+    items = list(result)
+    messages: list[JSON] = plain(items)
+    for at, (item, message) in enumerate(zip(items, messages, strict=True)):
+        if not (isinstance(message, dict) and "role" in message):
+            raise NotJSON(f"item {at} is a {type(item).__name__} with no role")
+    return messages
+
+
+def _blocks(message: JSON) -> list[JSON]:
+    return as_blocks(message.get("content"))
+
+
+def _bytes(messages: list[JSON]) -> int:
+    blocks = [block for message in messages for block in _blocks(message)]
+    return len(encode([b for b in blocks if isinstance(b, dict) and b.get("type") not in THINKING]))
+
+
+def _is_question(message: JSON) -> bool:
+    return message["role"] == "user" and all(b["type"] != "tool_result" for b in _blocks(message))
+
+
+def _is_long_question(message: JSON) -> bool:
+    """Such a one may have to be cut short."""
+    return _is_question(message) and len(encode(message)) > _LONG_QUESTION
+
+
+def _summary(messages: list[JSON]) -> str | None:
+    found = [block["content"] for m in messages for block in _blocks(m) if is_summary(block)]
+    return found[-1] if found else None
+
+
+def _prompt(step: Step) -> list[Message]:
+    return [Message({"content": step.setup.system}), *step.request.tip.messages()]
+
+
+def _core(messages: list[JSON], has_pins: bool) -> list[JSON]:
+    """The live turn, the turn with the latest summary, and the first if it holds pins."""
+    turns: list[list[JSON]] = []
+    for message in messages:
+        if not turns or _is_question(message):
+            turns.append([])
+        turns[-1].append(message)
+    summarised = [at for at, turn in enumerate(turns) if _summary(turn)][-1:]
+    first = [int(messages[0]["role"] != "user" and len(turns) > 1)] if has_pins else []
+    return [
+        message for at in sorted({*first, *summarised, len(turns) - 1}) for message in turns[at]
+    ]

@@ -4,7 +4,6 @@ from typing import Any
 
 import pytest
 
-from .fake.script import is_followed
 from .guard import Guard
 from .options import keywords_for
 from .rules.crash_notes import causes
@@ -55,16 +54,19 @@ class GuardedTest:
         self._has_failed |= bool(cause or failing)
         if guard.session.errors:
             raise guard.session.errors.pop(0)
+        story = guard.scenario.story() if guard.scenario else ""
         if failing and (cause is None or self._is_excusable(cause)):
             if hidden:
                 hidden.clear()
-            raise ContextError(failing) from None
+            raise ContextError(failing, story) from None
         if failing and cause:
             cause.add_note(f"\n{render(failing)}")
         elif phase == "call" and (reason := self._reason_to_skip(cause)):
             if hidden:
                 hidden.clear()
             raise pytest.skip.Exception(reason, _use_item_location=True)
+        if cause and story:
+            cause.add_note(story)
 
     def _is_excusable(self, error: BaseException) -> bool:
         """Whether an exception would let the test off, or only repeats what the report says."""
@@ -74,22 +76,18 @@ class GuardedTest:
 
     def _is_injected(self, error: BaseException) -> bool:
         scenario = self.guard.scenario
-        if scenario is None or scenario.fault is None or isinstance(error, AssertionError):
-            return False
-        return any(scenario.fault.text in str(cause) for cause in causes(error))
+        return scenario is not None and scenario.explains(error, self.guard.checker.steps)
 
     def _reason_to_skip(self, error: BaseException | None) -> str | None:
         scenario = self.guard.scenario
         if scenario is None:
             return None
-        step = scenario.happened_at
-        if error is not None:
-            if self._is_injected(error):
-                return f"{scenario.name}: the code lets this error reach its caller"
-        elif step is None:
-            return f"{scenario.name} never happened: it needs {scenario.needs}"
-        elif "compaction" in scenario.name and not is_followed(step, self.guard.checker.steps):
-            return f"{scenario.name} was not tested: no request followed it"
+        if error is None:
+            return scenario.why_untested(self.guard.checker.steps)
+        if self._is_injected(error):
+            return (
+                f"{scenario.name}: the code passes this on to its caller, as {type(error).__name__}"
+            )
         return None
 
     def annotate(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:

@@ -3,7 +3,10 @@
 import difflib
 from collections.abc import Callable
 from dataclasses import dataclass
+from json import JSONDecodeError
 
+from ..rules.crash_notes import causes
+from ..rules.evidence import describe
 from ..rules.size import size_of, too_long
 from ..rules.step import Step
 from ..wire.exchange import JSON
@@ -11,7 +14,7 @@ from .builders import redacted_thinking, text
 from .drafts import Draft, call_of, callable_tools, own_thinking, server_result, unfinished
 from .faults import Fault
 from .mint import Mint
-from .script import Compaction
+from .script import Compaction, is_followed
 
 Event = Draft | Fault | Compaction | tuple[Fault, Draft]
 _SERVER_INPUTS: dict[str, JSON] = {
@@ -19,6 +22,10 @@ _SERVER_INPUTS: dict[str, JSON] = {
     "web_fetch": {"url": "https://example.com/"},
     "code_execution": {"code": "print('ok')"},
 }
+_ACCIDENTS = (
+    *(AssertionError, AttributeError, JSONDecodeError, LookupError),
+    *(NameError, StopIteration, TypeError),
+)
 _CITATION = {
     "type": "web_search_result_location",
     "url": "https://example.com/",
@@ -35,7 +42,6 @@ class Scenario:
             hint = f"did you mean {close[0]!r}?" if close else f"they are {', '.join(SCENARIOS)}"
             raise ValueError(f"there is no scenario {name!r}; {hint}")
         self.name = name
-        self.needs = SCENARIOS[name].needs
         self.happened_at: Step | None = None
         self.fault: Fault | None = None
         """The error that it injected, if any."""
@@ -69,6 +75,37 @@ class Scenario:
             return self._window
         self._window = None
         return None
+
+    def story(self) -> str:
+        """What happened, for the reader of a failure."""
+        step = self.happened_at
+        if step is None:
+            return ""
+        if self.fault:
+            return f"scenario {self.name}: {step.request_name} got the error {self.fault.text!r}"
+        blocks = describe(step.reply.blocks if step.reply else [])
+        return f"scenario {self.name}: {step.name} was {blocks}, stop_reason {step.stop_reason}"
+
+    def why_untested(self, steps: list[Step]) -> str | None:
+        if self.happened_at is None:
+            return f"{self.name} never happened: it needs {SCENARIOS[self.name].needs}"
+        if "compaction" in self.name and not is_followed(self.happened_at, steps):
+            return f"{self.name} was not tested: no request followed it"
+        return None
+
+    def explains(self, error: BaseException, steps: list[Step]) -> bool:
+        """Whether an exception only passes on what the scenario did, which is no fault."""
+        if isinstance(error, AssertionError) or not isinstance(error, Exception):
+            return False
+        if self.fault:
+            return any(self.fault.text in str(cause) for cause in causes(error))
+        # Raising is a fair answer to a reply that is of no use; tripping over it is not.
+        is_useless = self.name in ("max-tokens", "refusal", "empty-reply")
+        is_accident = any(
+            isinstance(cause, _ACCIDENTS) or type(cause).__name__ == "ValidationError"
+            for cause in causes(error)
+        )
+        return is_useless and bool(steps) and steps[-1] is self.happened_at and not is_accident
 
 
 def _compaction(step: Step, mint: Mint) -> Event | None:

@@ -21,7 +21,7 @@ from .finding import Finding
 from .side_calls import main_line
 from .step import Step
 
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_STAMP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+")
 
 
 def check_markers(step: Step) -> Iterator[Finding]:
@@ -165,12 +165,12 @@ def first_difference(earlier: Step, step: Step) -> Difference | None:
 
 
 def _is_restamped(old: Setup, new: Setup) -> bool:
-    """Whether two conversations have one prompt, but for a time, an id or the order of tools."""
+    """Whether two conversations have one prompt, but for a time, a number or the order of tools."""
     if old is new or old.model is not new.model:
         return False
 
     def essence(setup: Setup) -> tuple[list[int], list[str]]:
-        system = [_CLOCK.sub("", text_of(block)) for block in setup.system]
+        system = [_STAMP.sub("", text_of(block)) for block in setup.system]
         return sorted(map(tool_identity, setup.loaded_tools)), system
 
     return essence(old) == essence(new)

@@ -26,6 +26,7 @@ from .pauses import Pauses
 from .pins import Pin, pins_of
 from .reader import Reader
 from .references import References
+from .server_tools import check_server_tools, retyped_call
 from .step import Step
 from .thinking import Signatures
 from .threads import Threads
@@ -123,7 +124,11 @@ class Checker:
         spots = step.outline.spots
         if spots["compaction"] or step.setup.asks_for_summary:
             found += check_blocks(step)
-        found += check_tools(step)
+        if spots["tool_use"] and (retyped := retyped_call(step)):
+            found.append(retyped)
+        else:
+            found += check_tools(step)
+            found += check_server_tools(step) if spots["server"] else ()
         found += check_content(step)
         found += check_turn_ends(step)
         if step.request.is_stored and not any(finding.api_error for finding in found):

@@ -11,6 +11,7 @@ from .finding import Finding, excerpt
 from .side_calls import main_line, reads_as_summary
 from .step import Step
 
+ACCEPTED = "The API accepts this. "
 APPEND_CONTENT = "append response.content, not the text taken from it"
 _VERBATIM = "send the compaction block back exactly as it was received"
 
@@ -77,7 +78,7 @@ class Summaries:
         setup = step.setup
         if summary := step.outline.summary:
             carried = self._issued.get(("content", summary[2]["content"]))
-            return carried is not None and carried.source.index < owed.source.index
+            return carried is not None and _age(carried) < _age(owed)
         if setup.counts_only or not setup.model.compaction:
             return False
         if step.is_side_call and "compact" not in setup.edits:
@@ -100,10 +101,16 @@ class Summaries:
                     rule="compaction-dropped",
                     path="messages[0]",
                     message=f"lacks the summary of {source.name}, as do all later requests",
-                    consequence="The API accepts this. The summary was billed, and is not used.",
+                    consequence=f"{ACCEPTED}The summary was billed, and is not used.",
                     hint="replace the summarised messages with the block, and send it first",
                 )
                 yield later[0], finding
+
+
+def _age(owed: Owed) -> tuple[int, int]:
+    """A reply that uses server tools can compact more than once."""
+    blocks = owed.source.reply.blocks if owed.source.reply and owed.was_issued else []
+    return owed.source.index, blocks.index(owed.block) if blocks else -1
 
 
 def _has_own_summary(step: Step, owed: Owed) -> bool:
@@ -125,7 +132,7 @@ def _dropped(step: Step, owed: Owed) -> Finding:
     replay, source = step.replay, owed.source
     path, hint = "messages", "keep the latest compaction block, and all that follows it"
     evidence: tuple[tuple[str, str], ...] = (("summary", excerpt(owed.block["content"])),)
-    consequence = "The API accepts this. The model no longer knows what the summary held."
+    consequence = f"{ACCEPTED}The model no longer knows what the summary held."
     if replay and replay.source is source and source.reply and owed.was_issued:
         sent = step.exchange.request["messages"][replay.start - step.first_sent :]
         is_there = sent and isinstance(sent[0], dict) and sent[0].get("role") != "user"
@@ -135,7 +142,7 @@ def _dropped(step: Step, owed: Owed) -> Finding:
             ("sent", describe(sent[0].get("content")) if is_there else "no assistant turn"),
         )
         if replay.in_place:
-            consequence = "The API accepts this. It then reads, and bills, the whole history again."
+            consequence = f"{ACCEPTED}It then reads, and bills, the whole history again."
     of = f"of {source.name}" if owed.was_issued else f"that {source.request_name} had"
     return Finding(
         rule="compaction-dropped",
@@ -155,8 +162,9 @@ def _damage(spot: Spot, original: Owed) -> Finding | None:
         if (block.get(field) or None) != (received.get(field) or None)
     ]
     is_signed = bool(received.get("signature"))
-    if not is_signed and received["content"] in (block.get("content") or ""):
-        # The API obeys an unsigned summary that the client has added to.
+    is_sealed = is_signed or received.get("encrypted_content")
+    if not is_sealed and (block.get("content") or "").count(received["content"]) == 1:
+        # The API obeys a plain summary that the client has added to.
         changed = [field for field in changed if field != "content"]
     if not changed:
         return None
@@ -168,7 +176,9 @@ def _damage(spot: Spot, original: Owed) -> Finding | None:
         if "signature" in changed:
             error = f"{prefix}: Invalid `signature` in `compaction` block"
             code = "compaction_signature_invalid"
-    was, now = (describe(side.get(field)) for side in (received, block))
+    was, now = (
+        describe(side[field]) if field in side else "(absent)" for side in (received, block)
+    )
     return Finding(
         rule="compaction-damaged",
         path=f"{path_of(spot)}.{field}",

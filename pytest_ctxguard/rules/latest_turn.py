@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..wire.blocks import THINKING, seal
 from ..wire.exchange import JSON
+from ..wire.outline import Outline, api_path
 from .evidence import describe
 from .finding import Finding
 from .step import Replay, Step
@@ -17,24 +18,52 @@ def check_latest_turn(step: Step) -> Iterator[Finding]:
     received = replay.source.reply.blocks
     issued = [seal(block) for block in received if block["type"] in THINKING]
     later = range(replay.turn + 1, len(outline.turns))
-    if not issued or not all(issued) or any(outline.role(turn) == "assistant" for turn in later):
+    if not all(issued) or any(outline.role(turn) == "assistant" for turn in later):
+        return
+    if not issued:
+        yield from _earlier_steps(step, replay)
         return
     blocks = replay.blocks[_resumed_blocks(replay) :]
     sent = [seal(block) for block in blocks if block["type"] in THINKING]
     is_open = not later or bool(outline.since("tool_result", replay.turn))
     if not sent:
         if is_open and not _may_drop(step, replay):
-            yield _finding(step, replay, received)
+            path = f"messages[{replay.start}].content"
+            yield _dropped(path, replay.source.name, received, replay.blocks)
     elif sent == issued:
         if _layout(blocks) != _layout(received):
-            yield _finding(step, replay, received, "moves", MODIFIED)
+            yield _modified(step, replay, received, "moves", MODIFIED)
     elif set(issued) - set(sent) and (unknown := set(sent) - set(issued)):
         block = next(b for b in blocks if b["type"] in THINKING and seal(b) in unknown)
-        yield _finding(step, replay, received, "alters", invalid_seal(block))
+        yield _modified(step, replay, received, "alters", invalid_seal(block))
     elif set(sent) <= set(issued):
         is_thinned = sent == [signature for signature in issued if signature in sent]
         if is_open or not is_thinned:
-            yield _finding(step, replay, received, "drops" if is_thinned else "reorders", MODIFIED)
+            yield _modified(step, replay, received, "drops" if is_thinned else "reorders", MODIFIED)
+
+
+def _earlier_steps(step: Step, replay: Replay) -> Iterator[Finding]:
+    """A model may think only in the first step of a tool loop, and that counts for all of it."""
+    now, then = step.outline, replay.source.outline
+    if len(now.spots["thinking"]) >= len(then.spots["thinking"]) or _may_drop(step, replay):
+        return
+    had = then.since("thinking", _loop_start(then))
+    is_open = now.since("tool_result", replay.turn)
+    if had and is_open and replay.in_place and not now.since("thinking", _loop_start(now)):
+        i = had[0][0]
+        yield _dropped(
+            f"messages[{i}].content",
+            "its first steps",
+            then.messages[i]["content"],
+            [block for block in then.messages[i]["content"] if block["type"] not in THINKING],
+        )
+
+
+def _loop_start(outline: Outline) -> int:
+    """The latest user turn that is more than an answer to calls."""
+    answers = {spot[3] for spot in outline.spots["tool_result"]}
+    turns = range(len(outline.turns) - 1, -1, -1)
+    return next((t for t in turns if outline.role(t) == "user" and t not in answers), 0)
 
 
 def _resumed_blocks(replay: Replay) -> int:
@@ -74,27 +103,29 @@ def _may_drop(step: Step, replay: Replay) -> bool:
     return at_risk and (head_changed or not replay.in_place)
 
 
-def _finding(
-    step: Step, replay: Replay, received: list[JSON], verb: str = "", error: str = ""
-) -> Finding:
-    path, source = f"messages[{replay.start}].content", replay.source.name
-    evidence = (("received", describe(received)), ("sent", describe(replay.blocks)))
-    if not error:
-        return Finding(
-            rule="thinking-dropped",
-            severity="warning",
-            path=path,
-            message=f"goes on with a tool loop without the thinking of {source}",
-            evidence=evidence,
-            consequence="The API accepts this. The model resumes without its own reasoning.",
-            hint="append response.content, thinking included, even where its text is empty",
-        )
-    i, j = step.outline.since("thinking", replay.turn)[0][:2]
+def _evidence(received: list[JSON], sent: list[JSON]) -> tuple[tuple[str, str], ...]:
+    return ("received", describe(received)), ("sent", describe(sent))
+
+
+def _dropped(path: str, source: str, received: list[JSON], sent: list[JSON]) -> Finding:
+    return Finding(
+        rule="thinking-dropped",
+        severity="warning",
+        path=path,
+        message=f"goes on with a tool loop without the thinking of {source}",
+        evidence=_evidence(received, sent),
+        consequence="The API accepts this. The model resumes without its own reasoning.",
+        hint="append response.content, thinking included, even where its text is empty",
+    )
+
+
+def _modified(step: Step, replay: Replay, received: list[JSON], verb: str, error: str) -> Finding:
+    first = step.outline.since("thinking", replay.turn)[0]
     return Finding(
         rule="thinking-modified",
-        path=path,
-        message=f"{verb} thinking blocks of {source}",
-        evidence=evidence,
-        api_error=f"messages.{i}.content.{j}: {error}",
+        path=f"messages[{replay.start}].content",
+        message=f"{verb} thinking blocks of {replay.source.name}",
+        evidence=_evidence(received, replay.blocks),
+        api_error=f"{api_path(first)}: {error}",
         hint=VERBATIM,
     )

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ..wire.blocks import is_summary
-from .finding import Finding
+from .evidence import prose, squash, words_of
+from .finding import Finding, Severity
 from .step import Step
 
 
@@ -11,6 +12,8 @@ class Pauses:
     def __init__(self) -> None:
         self._waiting: dict[Step, None] = {}
         self._no_summary: Step | None = None
+        self._talked_over: list[Step] = []
+        """Compaction pauses followed by new words: a nudge to go on, or the user's next turn."""
 
     @property
     def is_watching(self) -> bool:
@@ -32,6 +35,8 @@ class Pauses:
             is_resumed = paused.stop_reason == "compaction" or messages[-1]["role"] == "assistant"
             if is_resumed or step.refusal:
                 del self._waiting[paused]
+            if paused.stop_reason == "compaction" and _adds_new_words(step, paused):
+                self._talked_over.append(paused)
         for paused in [s for s in self._waiting if s.place == step.place and s.setup is step.setup]:
             del self._waiting[paused]  # Asked again from the start.
         failed, self._no_summary = self._no_summary, None
@@ -46,13 +51,26 @@ class Pauses:
                     hint='replace the history only when stop_reason is "compaction"',
                 )
 
-    def never_resumed(self, is_error: bool) -> Iterator[tuple[Step, Finding]]:
+    def never_resumed(self, is_provoked: bool) -> Iterator[tuple[Step, Finding]]:
+        """If the pause `is_provoked` by a scenario, resuming it is what the test is about."""
         for step in self._waiting:
-            finding = Finding(
-                rule="stop-reason",
-                severity="error" if is_error else "warning",
-                message=f"got a reply that paused with {step.stop_reason}, and was never resumed",
-                consequence="The turn was not over, so what the user got is not the answer.",
-                hint="on a pause, append response.content and call again with no new message",
-            )
-            yield step, finding
+            yield step, _paused(step, "was never resumed", "error" if is_provoked else "warning")
+        for step in self._talked_over if is_provoked else ():
+            yield step, _paused(step, "was followed by a new user message", "warning")
+
+
+def _adds_new_words(step: Step, paused: Step) -> bool:
+    last = step.request.tip.message
+    words = squash(prose(last.blocks)) if last.role == "user" else ""
+    earlier = [words_of(message) for message in paused.request.tip.messages()]
+    return bool(words) and not any(words in old or (old and old in words) for old in earlier)
+
+
+def _paused(step: Step, fate: str, severity: Severity) -> Finding:
+    return Finding(
+        rule="stop-reason",
+        severity=severity,
+        message=f"got a reply that paused with {step.stop_reason}, and {fate}",
+        consequence="The turn was not over, so a reply taken from it is not the answer.",
+        hint="on a pause, append response.content and call again with no new message",
+    )

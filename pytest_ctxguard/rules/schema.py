@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, reduce
 from types import GenericAlias, NoneType
 from typing import Any, Literal
@@ -49,10 +50,15 @@ class MessageSchema:
             return [], set()
         findings, malformed = [], set()
         for i in range(start, len(messages)):
+            extras: dict[Path, list[Misfit]] = {}
             for misfit in self._message(messages[i], ("messages", i)):
-                findings.append(_explain(misfit, messages[i]))
+                if misfit.is_extra and "cache_control" not in misfit.path:
+                    extras.setdefault(misfit.path[:-1], []).append(misfit)
+                else:
+                    findings.append(_explain(misfit, messages[i]))
                 if not misfit.is_extra:
                     malformed.add(i)
+            findings += map(_extra_fields, extras.values())
         return findings, malformed
 
     def readable(self, content: object, from_api: bool = False) -> list[JSON]:
@@ -112,6 +118,15 @@ class MessageSchema:
         return (kind, name) in self._sent_by_api or name in self._table.fields.get(kind, ())
 
 
+def _extra_fields(extras: list[Misfit]) -> Finding:
+    names = [str(misfit.path[-1]) for misfit in extras]
+    hint = ""
+    if len(extras[0].path) == 3 and "stop_reason" in names:
+        hint = 'append {"role": "assistant", "content": response.content}, not the whole response'
+    finding = as_finding(extras[0], hint=hint)
+    return replace(finding, message=", ".join([finding.message, *map(repr, names[1:8])]))
+
+
 def _explain(misfit: Misfit, message: Any) -> Finding:
     """Name the rule for what the client did, which says more than "bad schema"."""
     path = misfit.path
@@ -119,8 +134,6 @@ def _explain(misfit: Misfit, message: Any) -> Finding:
     if "cache_control" in path:
         hint = "mark a text, tool_use or tool_result block with {'type': 'ephemeral'}"
         return as_finding(misfit, "cache-control", hint)
-    if misfit.is_extra:
-        return as_finding(misfit)
     if kind in THINKING:
         return as_finding(misfit, "thinking-modified", _VERBATIM)
     if kind == "compaction":

@@ -136,7 +136,7 @@ def bracketed(path: Path) -> str:
 def as_finding(misfit: Misfit, rule: str = "", hint: str = "") -> Finding:
     name = misfit.path[-1]
     if misfit.is_extra:
-        message = f"has a field that the API does not take, {name!r}"
+        message = f"sends what the API does not take: {name!r}"
         default = "extra-field", "send the fields that the API sent; keep your own elsewhere"
     else:
         message = "does not fit the API's schema"

@@ -4,11 +4,19 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from ..wire.call import error_of
+from .compaction import ACCEPTED
 from .finding import Finding
 from .linking import same_agent
 from .size import size_of
 from .step import Step
 from .threads import RECOVERABLE
+
+# A cause, and the rules that it sets off in its own message.
+_EFFECTS = {
+    "compaction-dropped": ("empty-content",),
+    "compaction-damaged": ("compaction-config",),
+    "thinking-modified": (),
+}
 
 
 def cause_of(step: Step | None, finding: Finding) -> Hashable:
@@ -28,27 +36,29 @@ def distinct(found: Iterable[tuple[Step | None, Finding]]) -> list[Finding]:
 
 
 def without_effects(found: list[Finding]) -> list[Finding]:
-    """One cause, one finding: a refusal that follows from a lost or changed block joins it."""
-    rules = {finding.rule for finding in found}
-    if "thinking-modified" in rules:
-        first = next(f for f in found if f.rule == "thinking-modified")
-        found = [f for f in found if f is first or f.rule not in (first.rule, "thinking-prefix")]
-    if "compaction-dropped" not in rules:
-        return found
-    cause = next(f for f in found if f.rule == "compaction-dropped")
-    turn = cause.path.removesuffix(".content")
-    effects = [
-        f
-        for f in found
-        if f.rule in ("thinking-prefix", "thinking-dropped")
-        or (f.rule == "empty-content" and turn != "messages" and f.path.startswith(turn))
-    ]
-    refusal = next((f for f in found if f.api_error), None)
-    if refusal in effects and refusal:
-        cause = replace(cause, api_error=refusal.api_error, consequence="")
-    elif refusal:
-        cause = replace(cause, consequence=cause.consequence.removeprefix("The API accepts this. "))
-    return [cause, *(f for f in found if f not in effects and f.rule != cause.rule)]
+    """One cause, one finding: what follows from a lost or changed block joins that finding."""
+    for rule, related in _EFFECTS.items():
+        cause = next((finding for finding in found if finding.rule == rule), None)
+        if cause is None:
+            continue
+        turn = cause.path.partition(".")[0]
+        effects = [
+            other
+            for other in found
+            if other.rule in (rule, "thinking-prefix", "thinking-dropped")
+            or (other.rule in related and other.path.partition(".")[0] == turn)
+        ]
+        refusal = next((finding for finding in effects if finding.api_error), None)
+        merged = cause
+        if refusal:
+            details = refusal.error_details
+            merged = replace(
+                cause, api_error=refusal.api_error, error_details=details, consequence=""
+            )
+        elif any(finding.api_error for finding in found):
+            merged = replace(cause, consequence=cause.consequence.removeprefix(ACCEPTED))
+        found = [merged if f is cause else f for f in found if f is cause or f not in effects]
+    return found
 
 
 def may_be_withdrawn(finding: Finding) -> bool:

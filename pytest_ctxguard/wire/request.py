@@ -1,7 +1,8 @@
 """Requests, parsed so that what a conversation resends is neither parsed nor stored again."""
 
+from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import msgspec
@@ -14,6 +15,19 @@ from .setup import Route, Setup
 
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _items = msgspec.json.Decoder(list[msgspec.Raw])
+_WORTH_SETTLING = 4096
+_UNSETTLED = 4
+"""How many of its last messages a client may rewrite in passing, as it moves cache markers."""
+
+
+class _Settled(NamedTuple):
+    """A recent body, up to a message that the next one of its conversation may well repeat."""
+
+    text: memoryview
+    start: int
+    """Where in it the first message begins."""
+    messages: list[JSON]
+    tip: Prefix
 
 
 class Request:
@@ -50,6 +64,7 @@ class Store:
         self._messages: dict[bytes, Message] = {}
         self._values: dict[bytes, Any] = {}
         self._setups: dict[Hashable, Setup] = {}
+        self._recent: deque[_Settled] = deque(maxlen=8)
 
     def parse(
         self,
@@ -60,8 +75,11 @@ class Store:
         platform: str = "anthropic",
     ) -> Request:
         """Read a request body. Raises `NotJSON` unless it is a JSON object within the limits."""
+        settled = self._take_settled(data)
+        # Without the messages that are known, the body is still a request, and a small one.
+        news = data[: settled.start] + data[len(settled.text) :] if settled else data
         try:
-            sent: dict[str, msgspec.Raw] = decode_with(_fields, data)
+            sent: dict[str, msgspec.Raw] = decode_with(_fields, news)
         except msgspec.ValidationError:
             raise NotJSON("it is not a JSON object") from None
         order = list(sent)
@@ -71,14 +89,11 @@ class Store:
             varying["thread"] = decode(bytes(sent.pop("thread")))
         tip = self.root
         if "messages" in sent:
-            raw = sent.pop("messages")
+            array = sent.pop("messages")
             try:
-                messages = self._intern(list(map(bytes, decode_with(_items, raw))))
+                varying["messages"], tip = self._read_messages(array, data, settled)
             except msgspec.ValidationError:
-                varying["messages"] = decode(bytes(raw))
-            else:
-                varying["messages"] = [message.raw for message in messages]
-                tip = tip.extend(messages)
+                varying["messages"] = decode(bytes(array))
         route = Route(endpoint, None if betas is None else tuple(betas), version, platform)
         setup = self._setup(route, tuple(sent), tuple(map(bytes, sent.values())))
         return Request(self, setup, {**dict.fromkeys(order), **setup.fields, **varying}, tip)
@@ -93,6 +108,40 @@ class Store:
 
     def path(self, messages: Iterable[Any], after: Prefix | None = None) -> Prefix:
         return (after or self.root).extend(self._intern([encode(item) for item in messages]))
+
+    def _take_settled(self, data: bytes) -> _Settled | None:
+        for at, recent in enumerate(self._recent):
+            if data.startswith(recent.text) and data.startswith(b"{", len(recent.text)):
+                del self._recent[at]
+                return recent
+        return None
+
+    def _read_messages(
+        self, array: msgspec.Raw, data: bytes, settled: _Settled | None
+    ) -> tuple[list[JSON], Prefix]:
+        """The messages of the body `data`: those `settled`, if any, then those of `array`."""
+        added = self._intern(items := list(map(bytes, decode_with(_items, array))))
+        messages = [message.raw for message in added]
+        tip = (settled.tip if settled else self.root).extend(added)
+        if settled:
+            messages = settled.messages + messages
+        if len(data) < _WORTH_SETTLING or len(messages) <= _UNSETTLED:
+            return messages, tip
+        text = bytes(array)
+        if settled:
+            start, shift = settled.start, len(settled.text) - 1
+        else:
+            shift = data.find(text)
+            start = shift + 1
+            if data.find(text, start) >= 0:
+                return messages, tip  # Another field holds a copy, so the place is in doubt.
+        unsettled, end = items[-_UNSETTLED:], len(text)
+        for item in reversed(unsettled):
+            end = text.rindex(item, 0, end)
+        length = len(messages) - len(unsettled)
+        opening = memoryview(data)[: shift + end]
+        self._recent.appendleft(_Settled(opening, start, messages[:length], tip.first(length)))
+        return messages, tip
 
     def _intern(self, items: list[bytes]) -> list[Message]:
         known = self._messages

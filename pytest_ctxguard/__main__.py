@@ -1,0 +1,8 @@
+"""`python -m pytest_ctxguard` is `ctxguard`."""
+
+import sys
+
+from .cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""What each `ctxguard` command does. Each module with a command has a `run(options)`."""

@@ -92,6 +92,9 @@ class GuardedTest:
 
     def annotate(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
         self._has_failed |= report.failed
+        traceback = getattr(report.longrepr, "reprtraceback", None)
+        if traceback and call.excinfo and call.excinfo.errisinstance(ContextError):
+            traceback.extraline = None  # pytest's remark that no frame is worth showing.
         if call.when != "teardown":
             return
         checker = self.guard.checker

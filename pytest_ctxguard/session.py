@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 class Session:
     """Without an engine or a tape, it only watches."""
 
+    _calls = 0
+    """Across all sessions, since a guard that is nested in this one takes its calls."""
+
     def __init__(self, checker: Checker, engine: Engine | None, tape: "Tape | None") -> None:
         self.checker = checker
         self.engine = engine
@@ -30,7 +33,7 @@ class Session:
         self.is_offline = engine is not None or (tape is not None and not tape.recording)
         # Re-entrant, because a test's callback may call the API, and the collector a listener.
         self.lock = threading.RLock()
-        self.saw_call = False
+        self._calls_before = Session._calls
         self.findings: list[Finding] = []
         """Those that belong to no exchange."""
         self.errors: list[Exception] = []
@@ -38,9 +41,13 @@ class Session:
         self.on_step: Callable[[Step], None] | None = None
         """Told of each exchange once it is answered."""
 
+    @property
+    def saw_call(self) -> bool:
+        return Session._calls > self._calls_before
+
     def handle(self, call: Call) -> Answer | Listener | None:
         with self.lock:
-            self.saw_call = True
+            Session._calls += 1
             try:
                 return self._handle(call)
             except Exception as error:

@@ -32,6 +32,8 @@ class FakeAPI:
         Only a request for which `when(request)` is true takes it. With a `stop_reason` it is
         sent as written; without one, `max_tokens` and stop sequences can cut it.
         """
+        if when is not None and not callable(when):
+            raise TypeError(f"when is a function of the request, not {when!r}")
         draft = read_draft(blocks, stop_reason, self._engine.checker.reader.schema)
         self._script.replies.append(Reply(draft, when))
 
@@ -89,11 +91,11 @@ class FakeAPI:
         if not isinstance(status, int) or not 400 <= status < 600:
             raise ValueError(f"an error's status is from 400 to 599, not {status!r}")
         details = {"error_code": error_code} if error_code else None
-        self._script.faults.extend([Fault(status, message, details, mid_stream)] * times)
+        self._script.queue_fault(Fault(status, message, details, mid_stream), times)
 
     def disconnect(self, times: int = 1) -> None:
         """Drop the connection: in mid-stream, or before the answer to a plain request."""
-        self._script.faults.extend([Fault(None, mid_stream=True)] * times)
+        self._script.queue_fault(Fault(None, mid_stream=True), times)
 
     def advance(self, seconds: float) -> None:
         """Move the clock that expires the prompt cache and threads."""

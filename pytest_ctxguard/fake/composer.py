@@ -7,7 +7,7 @@ from ..wire.blocks import THINKING, is_summary
 from ..wire.exchange import JSON
 from ..wire.history import Message, Prefix
 from ..wire.usage import billed
-from .drafts import Draft, cut_at_stop_sequence, cut_to_fit, fill_in, overdue_results
+from .drafts import Draft, cap_summary, cut_at_stop_sequence, cut_to_fit, fill_in, overdue_results
 from .mint import Mint
 from .prompt_cache import PromptCache, input_usage
 
@@ -25,11 +25,13 @@ class Composer:
         setup, view = step.setup, step.view
         assert view
         gauge = self._checker.viewer.gauge(setup)
-        blocks = [fill_in(block, setup, mint) for block in draft.blocks]
+        blocks = [fill_in(block, setup, mint, gauge.meter) for block in draft.blocks]
         summary = blocks.pop(0) if blocks and blocks[0]["type"] == "compaction" else None
         tip, size, passes = view.tip, view.tokens, []
         if summary or setup.asks_for_summary:
-            written = max(1, gauge.meter.block(summary)) if summary else 1
+            written = 1
+            if summary:
+                summary, written = cap_summary(summary, setup.fields["max_tokens"], gauge.meter)
             passes.append({"type": "compaction", **self._read(step, tip, size)})
             passes[0]["output_tokens"] = written
         if summary and is_summary(summary):

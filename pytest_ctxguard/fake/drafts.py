@@ -8,11 +8,13 @@ from ..wire.blocks import SERVER_CALLS, is_server_result
 from ..wire.codec import encode
 from ..wire.exchange import JSON
 from ..wire.setup import Setup
+from ..wire.tokens import Meter
 from .builders import text, thinking, tool_use
 from .mint import Mint
 from .samples import sample
 
 _URL = "https://example.com/"
+_HIDDEN_TOKENS = 20
 _SEALS = {"thinking": "signature", "redacted_thinking": "data"}
 _ID_PREFIXES = {"tool_use": "toolu", "server_tool_use": "srvtoolu", "mcp_tool_use": "mcptoolu"}
 
@@ -94,12 +96,17 @@ def overdue_results(step: Step, blocks: list[JSON]) -> list[JSON]:
     return [server_result(call) for call in calls]
 
 
-def fill_in(block: JSON, setup: Setup, mint: Mint) -> JSON:
+def fill_in(block: JSON, setup: Setup, mint: Mint, meter: Meter) -> JSON:
     """A copy of a scripted block, with the id or signature that it lacks."""
     kind = block["type"]
     if kind in _SEALS and _SEALS[kind] not in block:
-        block = {**block, _SEALS[kind]: mint.signature()}
-        if kind == "thinking" and setup.thinking.get("display") == "omitted":
+        shown = block.get("thinking", "")
+        if shown and setup.thinking.get("display") != "omitted":
+            return {**block, "signature": mint.signature()}
+        # As in real ones, the length of the signature tells the size of what it hides.
+        size = meter.signature_bytes(meter.text(shown) or _HIDDEN_TOKENS)
+        block = {**block, _SEALS[kind]: mint.signature(size)}
+        if shown:
             block["thinking"] = ""
     elif kind in _ID_PREFIXES and "id" not in block:
         block = {"type": kind, "id": mint.id(_ID_PREFIXES[kind]), **block}
@@ -126,6 +133,15 @@ def cut_to_fit(blocks: list[JSON], sizes: list[int], room: int) -> list[JSON]:
             return blocks[: at + (block["type"] == "thinking" and room > 0)]
         room -= size
     return blocks
+
+
+def cap_summary(summary: JSON, limit: int, meter: Meter) -> tuple[JSON, int]:
+    """A compaction block within `max_tokens`, and its output tokens."""
+    content = summary.get("content") or ""
+    size = meter.text(content)
+    if size > limit:
+        summary = {**summary, "content": content[: max(1, len(content) * limit // size)]}
+    return summary, max(1, min(size, limit))
 
 
 def unfinished(call: JSON) -> JSON:

@@ -6,6 +6,7 @@ from ..rules.step import Step
 from ..rules.threads import previous_id
 from ..wire.blocks import is_summary
 from ..wire.call import Answer, final_error
+from ..wire.codec import plain
 from ..wire.exchange import JSON
 from ..wire.streams import accumulate, to_events
 from .composer import Composer
@@ -61,8 +62,9 @@ class Engine:
         script, setup = self.script, step.setup
         self.checker.measure(step)
         streams = setup.fields.get("stream") and not setup.counts_only
-        if script.faults and not (script.faults[0].mid_stream and (streams or setup.counts_only)):
-            return script.faults.popleft()
+        fault = script.due_fault()
+        if fault and not (fault.mid_stream and (streams or setup.counts_only)):
+            return script.faults.popleft()[0]
         if self.scenario and step.view and (window := self.scenario.window_for(step)):
             self.checker.report(step, [too_long(step.view.tokens, window)])
         if refusal := step.refusal:
@@ -74,12 +76,12 @@ class Engine:
         if setup.counts_only:
             return self._count(step)
         event: Event | None = self.scenario.event(step, mint) if self.scenario else None
-        if event is None and script.faults:
+        if event is None and fault:
             # The retry is to get what this request would have got.
             queued = script.next_reply(step)
             draft = queued.answer if queued else None
             event = (
-                script.faults.popleft(),
+                script.faults.popleft()[0],
                 draft if isinstance(draft, Draft) else self._default(step),
             )
         if isinstance(event, Fault):
@@ -172,7 +174,7 @@ class Engine:
         if script.responder is None:
             return None
         script.responder_was_used = True
-        result, stop_reason = script.responder(step.request.body), None
+        result, stop_reason = script.responder(plain(step.request.body)), None
         if isinstance(result, dict) and result.get("type", "message") == "message":
             result, stop_reason = result.get("content", []), result.get("stop_reason")
         if result is None:

@@ -5,8 +5,6 @@ from hashlib import shake_128
 
 from ..rules.step import Step
 
-_SIGNATURE_BYTES = 240
-
 
 class Mint:
     """Seeded by the request too, so that two guards never give one value different meanings."""
@@ -23,5 +21,5 @@ class Mint:
     def id(self, prefix: str) -> str:
         return f"{prefix}_01{b64encode(self._bytes(18), b'xy')[:22].decode()}"
 
-    def signature(self) -> str:
-        return b64encode(self._bytes(_SIGNATURE_BYTES)).decode()
+    def signature(self, size: int = 240) -> str:
+        return b64encode(self._bytes(size)).decode()

@@ -37,18 +37,21 @@ def _value(schema: Any, root: JSON, variant: int, depth: int) -> Any:
         return _value(part, root, variant, depth + 1)
 
     if "$ref" in schema:
-        target = root
-        for name in schema["$ref"].split("/")[1:]:
-            target = target[name]
-        return child(target)
+        return child(_resolved(schema, root))
     if "const" in schema:
         return schema["const"]
     if choices := schema.get("enum") or schema.get("examples"):
         return choices[variant % len(choices)]
-    if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
+    if parts := schema.get("allOf"):
+        return child(_merged(schema, "allOf", parts, root))
+    if options := schema.get(keyword := "anyOf" if "anyOf" in schema else "oneOf"):
         not_null = [option for option in options if option != {"type": "null"}]
         is_last_chance = depth > _DEEPEST // 2 and len(not_null) < len(options)
-        return None if is_last_chance else child((not_null or options)[0])
+        return (
+            None
+            if is_last_chance
+            else child(_merged(schema, keyword, (not_null or options)[:1], root))
+        )
     kind = schema.get("type", "object" if "properties" in schema else "string")
     match kind[0] if isinstance(kind, list) else kind:
         case "object":
@@ -68,6 +71,24 @@ def _value(schema: Any, root: JSON, variant: int, depth: int) -> Any:
         case "null":
             return None
     return _string(schema, variant)
+
+
+def _resolved(schema: JSON, root: JSON) -> JSON:
+    if "$ref" not in schema:
+        return schema
+    for name in schema["$ref"].split("/")[1:]:
+        root = root[name]
+    return root
+
+
+def _merged(schema: JSON, keyword: str, parts: list[JSON], root: JSON) -> JSON:
+    """One schema that asks for what `schema` does beside `keyword`, and for all of `parts`."""
+    merged = {key: value for key, value in schema.items() if key != keyword}
+    for part in (_resolved(part, root) for part in parts):
+        properties = merged.get("properties", {}) | part.get("properties", {})
+        required = [*merged.get("required", ()), *part.get("required", ())]
+        merged |= part | ({"properties": properties, "required": required} if properties else {})
+    return merged
 
 
 def _number(schema: JSON, variant: int, is_integer: bool) -> float:

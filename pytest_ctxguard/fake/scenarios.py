@@ -42,6 +42,7 @@ class Scenario:
             hint = f"did you mean {close[0]!r}?" if close else f"they are {', '.join(SCENARIOS)}"
             raise ValueError(f"there is no scenario {name!r}; {hint}")
         self.name = name
+        self.needs = SCENARIOS[name].needs
         self.happened_at: Step | None = None
         self.fault: Fault | None = None
         """The error that it injected, if any."""
@@ -88,7 +89,7 @@ class Scenario:
 
     def why_untested(self, steps: list[Step]) -> str | None:
         if self.happened_at is None:
-            return f"{self.name} never happened: it needs {SCENARIOS[self.name].needs}"
+            return f"{self.name} never happened: it needs {self.needs}"
         if "compaction" in self.name and not is_followed(self.happened_at, steps):
             return f"{self.name} was not tested: no request followed it"
         return None

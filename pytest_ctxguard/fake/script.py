@@ -38,7 +38,7 @@ class Reply:
         if isinstance(self.answer, Draft) and step.setup.asks_for_summary:
             if any(block["type"] != "compaction" for block in self.answer.blocks):
                 return False
-        return self.when is None or bool(self.when(step.request.body))
+        return self.when is None or bool(self.when(plain(step.request.body)))
 
 
 def read_draft(blocks: Iterable[Any], stop_reason: str | None, schema: MessageSchema) -> Draft:
@@ -59,13 +59,24 @@ def read_draft(blocks: Iterable[Any], stop_reason: str | None, schema: MessageSc
 class Script:
     def __init__(self) -> None:
         self.replies: deque[Reply] = deque()
-        self.faults: deque[Fault] = deque()
+        self.faults: deque[tuple[Fault, Reply | None]] = deque()
+        """Each with the reply that was queued before it, and so goes first."""
         self.counts: deque[int | JSON] = deque()
         self.compactions: deque[Compaction] = deque()
         self.compacted: list[Step] = []
         """The requests that `compactions` were spent on."""
         self.responder: Callable[[JSON], Any] | None = None
         self.responder_was_used = False
+
+    def queue_fault(self, fault: Fault, times: int) -> None:
+        if not isinstance(times, int) or times < 1:
+            raise ValueError(f"times is a number from 1 up, not {times!r}")
+        before = next((reply for reply in reversed(self.replies) if reply.when is None), None)
+        self.faults.extend([(fault, before)] * times)
+
+    def due_fault(self) -> Fault | None:
+        """The next fault, if its turn has come. It stays queued."""
+        return self.faults[0][0] if self.faults and self.faults[0][1] not in self.replies else None
 
     def next_reply(self, step: Step) -> Reply | None:
         """The first queued reply that suits a request. It stays queued."""

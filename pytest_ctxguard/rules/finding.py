@@ -58,6 +58,8 @@ class Finding:
 class ContextError(AssertionError):
     """Raised for faults in how context is handled. `findings` lists them."""
 
+    __module__ = "pytest_ctxguard"  # The name that tracebacks show is the one to import.
+
     def __init__(self, findings: Iterable[Finding], detail: str = "") -> None:
         self.findings = list(findings)
         self.detail = detail

@@ -83,9 +83,9 @@ def _one_turn(
         if call_id not in asked:
             has_stray = True
             error = (
-                f"{turn_path(spot)}: unexpected `tool_use_id` found in `tool_result` blocks: {call_id}. "
-                "Each `tool_result` block must have a corresponding `tool_use` block in the "
-                "previous message."
+                f"{turn_path(spot)}: unexpected `tool_use_id` found in `tool_result` blocks: "
+                f"{call_id}. Each `tool_result` block must have a corresponding `tool_use` block "
+                "in the previous message."
             )
             message = f"has a result for {call_id} that does not follow its call"
             rule, hint = _why_orphaned(step.outline, call_id)

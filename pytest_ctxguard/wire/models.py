@@ -86,6 +86,9 @@ class Table:
         self.fields: dict[str, frozenset[str]] = {}
         self.models: dict[str, Model] = {}
         for file in files:
+            if file is not files[0]:
+                _check_keys("limits", file.limits, self.limits)
+                _check_keys("betas", file.betas, self.betas)
             self.limits |= file.limits
             self.strategies |= file.strategies
             for known, added in ((self.betas, file.betas), (self.fields, file.fields)):
@@ -123,6 +126,11 @@ class Table:
             return line[0] if line else self.models["any"]
         generation = float(f"{numbers[1]}.{numbers[2] or 0}")
         return min(line or models, key=lambda model: abs(model.generation - generation))
+
+
+def _check_keys(section: str, given: Mapping[str, Any], known: Mapping[str, Any]) -> None:
+    for key in given.keys() - known.keys():
+        raise ValueError(f"[{section}] has no key {key!r}; its keys are {', '.join(known)}")
 
 
 def load_table(extension: Extension = None) -> Table:

@@ -168,6 +168,10 @@ class Meter:
         costs = self._costs
         return costs["thinking"] + self.text(shown) + costs["hidden kilobyte"] * hidden // 1000
 
+    def signature_bytes(self, hidden_tokens: int) -> int:
+        """The size of a signature that, beside no visible text, is counted as so many tokens."""
+        return _ENVELOPE_BYTES + ceil(hidden_tokens * 1000 / self._costs["hidden kilobyte"])
+
     def _image(self, source: JSON) -> int:
         data = _string(source.get("data"))
         size = image_size(data) if data else None

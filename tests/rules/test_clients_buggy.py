@@ -34,9 +34,11 @@ class StoresTheRepr(Agent):
 
 
 class RebuildsTheSummary(Agent):
+    model = LOOSE
+
     def keep(self, reply):
         return [
-            {"type": "compaction", "content": b.content[:-1]} if b.type == "compaction" else b
+            {"type": "compaction", "content": b.content[2:]} if b.type == "compaction" else b
             for b in reply.content
         ]
 

@@ -3,6 +3,7 @@
 import pytest
 import twins_context
 import twins_replay
+import twins_subtle
 from traffic import (
     SMALL,
     answered,
@@ -15,7 +16,7 @@ from traffic import (
     user,
 )
 
-TWINS = [*stored_twins(), *twins_replay.twins, *twins_context.twins]
+TWINS = [*stored_twins(), *twins_replay.twins, *twins_context.twins, *twins_subtle.twins]
 WARNINGS = {"thinking-dropped", "cache-bust"}
 each_twin = pytest.mark.parametrize("twin", TWINS, ids=lambda twin: twin.name)
 

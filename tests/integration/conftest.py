@@ -18,7 +18,17 @@ os.environ.update(
     PYDANTIC_AI_NO_VERSION_CHECK="1",
 )
 
+# LiteLLM's own. Its logging threads also raise them while later tests run.
+_WARNINGS = (
+    "Items? .* `ReadOnly` qualifier:UserWarning",
+    "Accessing the 'model_(computed_)?fields' attribute:DeprecationWarning",
+)
 _EXPECTED = pytest.StashKey[tuple]()
+
+
+def pytest_configure(config):
+    for warning in _WARNINGS:
+        config.addinivalue_line("filterwarnings", f"ignore:{warning}")
 
 
 @pytest.fixture

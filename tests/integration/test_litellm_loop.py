@@ -8,6 +8,7 @@ import pytest
 from conversation_kit import (
     MODEL,
     PAUSE_PASSED_OVER,
+    REACHES_CALLER,
     SYSTEM,
     THINKING,
     USUAL,
@@ -20,12 +21,6 @@ from conversation_kit import (
 )
 
 litellm.telemetry = False
-
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:Items? .* `ReadOnly` qualifier:UserWarning",
-    "ignore:(?s)Pydantic serializer warnings.*ChatCompletionMessageToolCall:UserWarning",
-    "ignore:Accessing the 'model_(computed_)?fields' attribute:DeprecationWarning",
-)
 
 MODES = ["plain", "streamed"]
 FUNCTIONS = {"lookup": lookup, "ping": ping}
@@ -53,7 +48,7 @@ class Chat:
         self.messages.append({"role": "user", "content": words})
         while True:
             choice = self.call().choices[0]
-            self.messages.append(choice.message)
+            self.messages.append(choice.message.model_dump())
             # Server tools are listed among the calls, too.
             calls = [c for c in choice.message.tool_calls or [] if c.function.name in FUNCTIONS]
             if not calls:

@@ -114,9 +114,15 @@ def test_watching_does_not_blame_a_mocked_error(watched):
     assert watched.of("test_a_mocked_error_is_not_a_fault") == [""] * 6
 
 
+@pytest.mark.parametrize("flaw", ["same_message_id", "empty_signature", "test_null_stop_reason"])
+def test_watching_does_not_blame_a_careless_mock(watched, flaw):
+    assert watched.of(flaw) == [""]
+
+
 def test_watching_counts_every_request_and_warns_of_nothing(watched):
     conversations = len(watched.of("sound") + watched.of("lossy"))
-    assert f"checked {conversations * 3 + 6} requests" in watched.output
+    mocked_errors, careless = 6, 7
+    assert f"checked {conversations * 3 + mocked_errors + careless} requests" in watched.output
     assert "warning[" not in watched.output
 
 

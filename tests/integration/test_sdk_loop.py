@@ -91,7 +91,7 @@ VERDICTS = {
     # `client.messages.stream` ignores compaction deltas, and leaves the summary null.
     "streamed-without-beta": {
         **USUAL["streamed"],
-        "compaction": "raised BadRequestError error[compaction-damaged] error[thinking-prefix]",
+        "compaction": "raised BadRequestError error[compaction-damaged]",
         "compaction-pause": "failed error[compaction-damaged]",
     },
 }

@@ -5,7 +5,7 @@ import httpx
 import httpx2
 import pytest
 import vcr
-from bots import ANSWERS, Bot, reply_to
+from bots import ANSWERS, SETTINGS, Bot, reply_to
 
 
 def answering(http):
@@ -85,3 +85,56 @@ def test_a_mocked_error_is_not_a_fault(status, stream, server):
         Bot(False, stream).on_sdk(
             base_url=server.url, http_client=httpx2.Client(transport=transport)
         )
+
+
+CALL = {"type": "tool_use", "id": "toolu_1", "name": "ping", "input": {}}
+DONE = {"content": [{"type": "text", "text": "Done."}], "stop_reason": "end_turn"}
+CARELESS = {
+    "same_message_id": [{"content": [CALL]}, {"content": [{**CALL, "id": "toolu_2"}]}],
+    "empty_signature": [
+        {"content": [{"type": "thinking", "thinking": "Hm.", "signature": ""}, CALL]}
+    ],
+}
+
+
+def client_for(server, replies):
+    replies = iter([*replies, DONE])
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    shared = {"id": "msg_1", "role": "assistant", "stop_reason": "tool_use", "usage": usage}
+    transport = httpx2.MockTransport(lambda _: httpx2.Response(200, json=shared | next(replies)))
+    http_client = httpx2.Client(transport=transport)
+    return anthropic.Anthropic(api_key="test", base_url=server.url, http_client=http_client)
+
+
+@anthropic.beta_tool
+def ping() -> str:
+    """Check that the service is up."""
+    return "pong"
+
+
+def opening():
+    messages = [{"role": "user", "content": "Is it up?"}]
+    return {"model": SETTINGS["model"], "max_tokens": 100, "messages": messages}
+
+
+@pytest.mark.parametrize("flaw", CARELESS)
+def test_careless_mock(flaw, server):
+    options = {} if flaw == "same_message_id" else {"thread": False}
+    api = client_for(server, CARELESS[flaw]).beta.messages
+    assert (
+        api.tool_runner(**opening(), tools=[ping], **options).until_done().content[0].text
+        == "Done."
+    )
+
+
+def test_null_stop_reason(server):
+    api, request = (
+        client_for(server, [{"content": [CALL], "stop_reason": None}]).messages,
+        opening(),
+    )
+    result = {"type": "tool_result", "tool_use_id": CALL["id"], "content": ping.call({})}
+    request["messages"] += [
+        {"role": "assistant", "content": api.create(**request).content},
+        {"role": "user", "content": [result]},
+    ]
+    assert api.create(**request).content[0].text == "Done."

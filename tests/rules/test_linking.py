@@ -5,10 +5,10 @@ import json
 import random
 
 import pytest
+from story import ADDED, ASK, COMPACTS, LAST, MORE, PINNED, RULE, SAID, T1, T2, T3
 from traffic import (
     ADAPTIVE,
     BOUND,
-    COMPACT,
     LOOSE,
     MARK,
     SMALL,
@@ -19,9 +19,7 @@ from traffic import (
     blocks,
     bot,
     call,
-    edits,
     ex,
-    failed,
     findings_of,
     found,
     marked,
@@ -42,14 +40,8 @@ from traffic import (
     without,
 )
 
-ASK, MORE, LAST = user("Plan my move to Leeds."), user("And the piano?"), user("Book it all.")
-SAID, ADDED = bot("Start with the boxes."), bot("Hire two porters.")
-COMPACTS = {"context_management": edits(COMPACT)}
 FULL = {"thinking": ADAPTIVE, "tools": [tool(), WEB_SEARCH], "system": "You plan.", **COMPACTS}
-RULE = "Never book a van on a Sunday."
-PINNED = user(f"{RULE} Plan my move.")
-T1, T2, T3 = bot(think(1), "Boxes."), bot(think(2), "Porters."), bot(think(3), "Booked.")
-PACKED = bot(summary(), "Hire two porters.")
+PACKED = bot(summary(), ADDED["content"])
 each_model = pytest.mark.parametrize("model", [LOOSE, BOUND, "claude-sonnet-5-6"])
 
 
@@ -63,7 +55,7 @@ def session(n, opening=ASK):
         user(result(a), result(b)),
         bot(think(b), search(a), found(a), think(c), "Start with the boxes."),
         MORE,
-        bot(summary(encrypted_content=opaque(n)), think(d), "Hire two porters."),
+        bot(summary(encrypted_content=opaque(n)), think(d), ADDED["content"]),
         LAST,
         bot(think(n), "All booked."),
         user("Thanks."),
@@ -216,8 +208,8 @@ def sound_programs(model):
         ],
         "compacted-reply-regenerated": [
             *go(ASK, SAID, MORE, PACKED),
-            send([ASK, SAID, MORE], bot(summary("Leeds, again."), "Hire two porters.")),
-            send([bot(summary("Leeds, again."), "Hire two porters."), LAST]),
+            send([ASK, SAID, MORE], bot(summary("Leeds, again."), ADDED["content"])),
+            send([bot(summary("Leeds, again."), ADDED["content"]), LAST]),
         ],
         "turn-edited": [*go(ASK, T1, MORE, T2), *go(ASK, T1, user("And the harp?"), T3, LAST)[1:]],
         "compacted-turn-edited": [
@@ -458,65 +450,6 @@ def test_cleared_reference(is_kept):
     findings = findings_of(talk(*history, bot(f"Pay {code} first."), **COMPACTS))
     expected = [] if is_kept else [("cleared-reference", "warning")]
     assert [(finding.rule, finding.severity) for finding in findings] == expected
-
-
-def create(messages, *reply, **request):
-    return ex(messages, *reply, thread={"type": "create"}, **{"tools": [tool()], **request})
-
-
-def resume(previous, messages, *reply, **request):
-    thread = {"type": "continue", "previous_message_id": previous}
-    return ex(messages, *reply, thread=thread, **request)
-
-
-OPENED = create([PINNED], bot(think(1), call(1)), id="msg_a", model=BOUND, system="You plan.")
-ANSWERED = resume("msg_a", [user(result(1))], T2, id="msg_b", model=BOUND)
-WHOLE = [PINNED, bot(think(1), call(1)), user(result(1))]
-SETUP = {"model": BOUND, "system": "You plan.", "tools": [tool()]}
-
-
-@table(
-    "rows",
-    {
-        "continued": [OPENED, ANSWERED, resume("msg_b", [MORE], model=BOUND, max_tokens=9)],
-        "left-for-plain-requests": [OPENED, ANSWERED, ex([*WHOLE, T2, MORE], **SETUP)],
-        "begun-before-the-log": [ANSWERED, resume("msg_b", [PINNED], model=BOUND)],
-        "pause": [
-            create([PINNED], bot(search(1)), stop="pause_turn", id="msg_a", tools=[WEB_SEARCH]),
-            resume("msg_a", [], bot(found(1), "A day."), id="msg_b"),
-            resume("msg_b", [MORE]),
-        ],
-        "expired-and-replayed": [
-            OPENED,
-            failed(ANSWERED, "No thread.", 404, "not_found_error", error_code="thread_not_found"),
-            create(WHOLE, T2, **SETUP),
-        ],
-        "unsupported-and-resent": [
-            failed(create([PINNED], **COMPACTS), "No.", error_code="thread_unsupported_request"),
-            ex([PINNED], SAID, tools=[tool()], **COMPACTS),
-        ],
-        "retried": [OPENED, failed(ANSWERED, "Overloaded", 529, "overloaded_error"), ANSWERED],
-    },
-)
-def test_sound_thread(rows):
-    assert_quiet(rows, pins=[RULE])
-
-
-@table(
-    ("later", "rule"),
-    {
-        "call-unanswered": ([resume("msg_a", [MORE], model=BOUND)], "tool-pairing"),
-        "wrong-result": ([resume("msg_a", [user(result(2))], model=BOUND)], "tool-pairing"),
-        "tools-resent": ([resume("msg_a", WHOLE[2:], **SETUP)], "invalid-request"),
-        "model-changed": (
-            [resume("msg_a", WHOLE[2:], model="claude-mythos-5-2")],
-            "invalid-request",
-        ),
-        "continued-twice": ([ANSWERED, resume("msg_a", WHOLE[2:], model=BOUND)], "invalid-request"),
-    },
-)
-def test_faulty_thread(later, rule):
-    assert_one([OPENED, *later], rule, True)
 
 
 def mutations(value):

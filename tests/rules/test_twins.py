@@ -1,9 +1,9 @@
 """Each bug gives one finding, of its own rule, and its correct twin gives none."""
 
+from importlib import import_module
+from pathlib import Path
+
 import pytest
-import twins_context
-import twins_replay
-import twins_subtle
 from traffic import (
     SMALL,
     answered,
@@ -16,7 +16,8 @@ from traffic import (
     user,
 )
 
-TWINS = [*stored_twins(), *twins_replay.twins, *twins_context.twins, *twins_subtle.twins]
+FAMILIES = [import_module(path.stem) for path in sorted(Path(__file__).parent.glob("twins_*.py"))]
+TWINS = [*stored_twins(), *(twin for family in FAMILIES for twin in family.twins)]
 WARNINGS = {"thinking-dropped", "cache-bust"}
 each_twin = pytest.mark.parametrize("twin", TWINS, ids=lambda twin: twin.name)
 

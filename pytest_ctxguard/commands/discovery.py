@@ -21,6 +21,7 @@ _RECORDING = re.compile(
     rb'|"messages"\s*:\s*\[\s*\{\s*"(role|content)"',
     re.MULTILINE,
 )
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*([\[{"]|(null|true|false|[-\d.]+)\s*$)')
 _COMMENT_OR_TEMPLATE = re.compile(rb"(^|\s)(//|/\*)|\{\{\s*[\w.]|\{%")
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "compaction")
 
@@ -66,6 +67,8 @@ def _walk(
 def is_messages_call(exchange: Exchange) -> bool:
     """Other providers' requests, and translation files, have `messages` too."""
     request, response = exchange.request, exchange.response or {}
+    if "choices" in response:
+        return False
     if exchange.version or exchange.betas or "claude" in str(request.get("model")).lower():
         return True
     messages = request.get("messages")
@@ -75,7 +78,9 @@ def is_messages_call(exchange: Exchange) -> bool:
         return False
     lists = [message["content"] for message in messages if isinstance(message["content"], list)]
     kinds = (block.get("type") for blocks in lists for block in blocks if isinstance(block, dict))
-    if response.get("type") == "message" or any(kind in _ANTHROPIC_BLOCKS for kind in kinds):
+    if response.get("type") == "message" or "system" in request:
+        return True
+    if any(kind in _ANTHROPIC_BLOCKS for kind in kinds):
         return True
     return "model" not in request and all(
         message.get("role") in ("user", "assistant") and "tool_calls" not in message
@@ -85,23 +90,24 @@ def is_messages_call(exchange: Exchange) -> bool:
 
 def diagnose(path: str, error: UnreadableFile) -> Literal["damaged", "unrelated", "doubtful"]:
     """What to make of a file that nobody named, and from which no call could be read."""
-    if "not in a supported format" in error.cause:
-        return "unrelated"
     try:
         with open(path, "rb") as file:
             is_zipped = file.peek(2).startswith(GZIP_MAGIC)
             opening = (gzip.GzipFile(fileobj=file) if is_zipped else file).read(_OPENING_BYTES)
     except (OSError, EOFError, zlib.error):
         return "damaged"
+    suffix = (match[1] if (match := _DATA_FILE.search(path)) else "").lower()
+    is_json = suffix in ("json", "jsonl", "ndjson", "har")
+    # Any plain text parses as YAML, which does not make it a sound JSON file.
+    is_misnamed = is_json and not _JSON_START.match(opening)
+    if "not in a supported format" in error.cause and not is_misnamed:
+        return "doubtful" if _RECORDING.search(opening) else "unrelated"
     if _RECORDING.search(opening):
         return "damaged"
-    suffix = (match[1] if (match := _DATA_FILE.search(path)) else "").lower()
-    if suffix in ("", "toml") or _is_well_formed(path):
+    if suffix in ("", "toml") or (not is_misnamed and _is_well_formed(path)):
         return "unrelated"
     # Configuration comes in dialects that are not quite YAML or JSON. Logs do not.
-    is_dialect = suffix.startswith("y") or (
-        suffix == "json" and _COMMENT_OR_TEMPLATE.search(opening)
-    )
+    is_dialect = not is_json or (suffix == "json" and _COMMENT_OR_TEMPLATE.search(opening))
     return "doubtful" if is_dialect or not opening.strip() else "damaged"
 
 

@@ -107,9 +107,10 @@ class Survey:
         return Recording(file, checker, [f for f in findings if f.rule not in left_out])
 
     def _tracked(self, items: Iterable[T], verb: str) -> Iterator[T]:
+        done = self.requests
         self._show_progress("opening")
         for number, item in enumerate(items, 1):
-            self._show_progress(f"{verb} request {self.requests + number:,}")
+            self._show_progress(f"{verb} request {done + number:,}")
             yield item
 
     def _show_progress(self, doing: str) -> None:

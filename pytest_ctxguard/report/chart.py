@@ -6,17 +6,33 @@ from itertools import groupby
 from typing import NamedTuple
 
 from .markup import Markup, tag
-from .model import PARTS, Conversation, RequestRow
+from .model import PARTS, Conversation, FindingCard, RequestRow
 from .wording import dollars, marked, rounded
 
 BILLED = ("cache read", "cache write", "not cached")
 
 _WIDTH, _LEFT, _RIGHT = 1060, 56, 900
 _TOP, _MAIN, _STRIP, _GAP, _FOOT = 46, 220, 52, 32, 24
-_WIDEST_SLOT, _NARROWEST_GAPPED_SLOT = 72, 5
+_WIDEST_SLOT, _NARROWEST_LABELLED_SLOT, _NARROWEST_GAPPED_SLOT = 120, 56, 5
+_FEW = 3
 _FARTHEST_LIMIT = 2.5
-"""A limit beyond this multiple of the tallest bar would flatten the bars, so it is only named."""
+"""The axis goes no higher than this multiple of the tallest bar, lest it flatten the bars."""
 _LINE_HEIGHT = 13
+
+HATCHING = tag(
+    "svg.patterns",
+    tag(
+        "pattern",
+        tag("path", d="M0 0V6"),
+        id="hatching",
+        width=6,
+        height=6,
+        patternUnits="userSpaceOnUse",
+        patternTransform="rotate(45)",
+    ),
+    aria_hidden="true",
+)
+"""Marks the bars that are estimates. A page needs it once."""
 
 
 def style_of(name: str) -> str:
@@ -39,31 +55,37 @@ class _Panel(NamedTuple):
     most: float
 
     def y(self, value: float) -> float:
-        return round(self.top + self.height * (1 - value / self.most), 1)
+        return round(self.top + self.height * (1 - min(value / self.most, 1)), 1)
 
 
 class Chart:
     def __init__(self, conversation: Conversation, anchor: Callable[[int], str]) -> None:
         """`anchor` gives the id of the element that a request's bar leads to."""
         self._rows = conversation["requests"]
-        self._findings = conversation["findings"]
+        self._findings: dict[int | None, list[FindingCard]] = {}
+        for card in conversation["findings"]:
+            self._findings.setdefault(card["request"], []).append(card)
         self._anchor = anchor
         self._slot = min(_WIDEST_SLOT, (_RIGHT - _LEFT) / len(self._rows))
-        self._bar = self._slot * (0.8 if self._slot >= _NARROWEST_GAPPED_SLOT else 1)
+        # Bars too thin for gaps overlap a little, or rounding would leave seams.
+        self._bar = self._slot * 0.8 if self._slot >= _NARROWEST_GAPPED_SLOT else self._slot + 0.1
 
     def svg(self) -> Markup:
         rows = self._rows
-        tallest = max(1, *(sum(row["parts"]) + row["cleared"] for row in rows))
+        ceiling = _FARTHEST_LIMIT * max(sum(row["parts"]) for row in rows)
+        tallest = min(ceiling, max(sum(row["parts"]) + row["cleared"] for row in rows))
         limits = (tokens for row in rows for tokens in row["limits"].values())
-        most = max([tallest, *(limit for limit in limits if limit <= tallest * _FARTHEST_LIMIT)])
-        main = _Panel(_TOP, _MAIN if len(rows) > 1 else _MAIN / 2, most * 1.04)
+        most = max([tallest, *(limit for limit in limits if limit <= ceiling)])
+        main = _Panel(_TOP, _MAIN if len(rows) > _FEW else _MAIN / 2, most * 1.12)
+        title = "Input tokens" + " (estimated)" * all(row["is_estimate"] for row in rows)
         stacks = [[*row["parts"], row["cleared"]] for row in rows]
         drawn = [
-            *self._axis(main, "Input tokens", rounded, ticks=4),
+            *self._axis(main, title, rounded, ticks=int(main.height // 55)),
             *self._stacks(main, (*PARTS, "cleared"), stacks),
             *self._estimates(main),
             *self._limits(main),
             *self._compactions(main),
+            *self._sizes(main),
         ]
         bottom = main.top + main.height
         for title, names, values, spell in self._strips():
@@ -90,14 +112,15 @@ class Chart:
         rows = self._rows
         if uses_cache(rows):
             yield "Billed input tokens", BILLED, [billed_parts(row) for row in rows], rounded
-        if len(rows) > 1 and any(row["cost"] for row in rows):
-            yield "Cost", ["cost"], [[row["cost"]] for row in rows], lambda cost: f"${cost:g}"
+        if len(rows) > _FEW and any(row["cost"] for row in rows):
+            yield "Cost", ["cost"], [[row["cost"]] for row in rows], _cost_tick
 
     def _centre(self, at: int) -> float:
         return _LEFT + (at + 0.5) * self._slot
 
     def _box(self, at: int, bottom: float, top: float) -> str:
-        return f"M{self._centre(at) - self._bar / 2:.5g} {bottom:g}V{top:g}h{self._bar:.4g}V{bottom:g}z"
+        left = self._centre(at) - self._bar / 2
+        return f"M{left:.5g} {bottom:g}V{top:g}h{self._bar:.4g}V{bottom:g}z"
 
     def _axis(
         self, panel: _Panel, title: str, spell: Callable[[float], str], ticks: int
@@ -124,7 +147,7 @@ class Chart:
                 yield tag(f"path.bar.{style_of(name)}", d="".join(boxes))
 
     def _estimates(self, panel: _Panel) -> Iterator[Markup]:
-        """Where all are estimates, the legend says so, and the bars keep their colours."""
+        """Where all are estimates, the title says so, and the bars are not hatched."""
         sizes = {at: sum(row["parts"]) for at, row in enumerate(self._rows) if row["is_estimate"]}
         if 0 < len(sizes) < len(self._rows):
             boxes = (self._box(at, panel.y(0), panel.y(size)) for at, size in sizes.items())
@@ -153,8 +176,21 @@ class Chart:
     def _compactions(self, panel: _Panel) -> Iterator[Markup]:
         for at, row in enumerate(self._rows):
             if row["is_compacted"]:
-                y = panel.y(sum(row["parts"]) + row["cleared"]) - 2
+                y = panel.y(sum(row["parts"])) - 2
                 yield tag("path.compaction", d=f"M{self._centre(at):.5g} {y:g}l-6 -6 6 -6 6 6z")
+
+    @property
+    def _is_labelled(self) -> bool:
+        return self._slot >= _NARROWEST_LABELLED_SLOT
+
+    def _roof(self, panel: _Panel, row: RequestRow) -> float:
+        return panel.y(sum(row["parts"])) - 14 * row["is_compacted"]
+
+    def _sizes(self, panel: _Panel) -> Iterator[Markup]:
+        for at, row in enumerate(self._rows if self._is_labelled else ()):
+            if size := sum(row["parts"]):
+                label = marked(rounded(size), row["is_estimate"])
+                yield tag("text.number", label, x=self._centre(at), y=self._roof(panel, row) - 4)
 
     def _numbers(self, bottom: float) -> Iterator[Markup]:
         every = max(1, int(_round_step(100 / self._slot)))
@@ -178,10 +214,9 @@ class Chart:
 
     def _flags(self, panel: _Panel) -> Iterator[Markup]:
         for at, row in enumerate(self._rows):
-            found = [card for card in self._findings if card["request"] == row["number"]]
-            if found:
+            if found := self._findings.get(row["number"]):
                 x, y = self._centre(at), _TOP - 16
-                roof = panel.y(sum(row["parts"]) + row["cleared"]) - 14 * row["is_compacted"]
+                roof = self._roof(panel, row) - _LINE_HEIGHT * self._is_labelled
                 yield tag(
                     f"a.flag.{min(card['severity'] for card in found)}",
                     tag("title", "\n".join(f"{c['rule']}: {c['message']}" for c in found)),
@@ -202,6 +237,11 @@ def _tooltip(row: RequestRow) -> str:
     cost = marked(dollars(row["cost"]), row["is_cost_estimate"])
     lines = [f"{name}: {tokens:,}" for name, tokens in figures if tokens]
     return "\n".join([f"Request {row['number']}: {size} tokens, {cost}", *lines])
+
+
+def _cost_tick(cost: float) -> str:
+    decimals = max(2, -math.floor(math.log10(cost) + 1e-9)) if cost else 0
+    return f"${cost:.{decimals}f}"
 
 
 def _round_step(most: float) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..rules.catalog import catalog
+from .chart import HATCHING
 from .markup import Child, Markup, joined, tag
 from .model import Conversation, FindingCard
 from .section import Totals, badges, section
@@ -53,7 +54,7 @@ def _page(conversations: list[Conversation]) -> str:
         tag("footer", _FOOTNOTE, " Written by pytest-ctxguard."),
     )
     head = tag("head", _HEAD, tag("title", title), tag("style", style))
-    return joined(tag("html", head, tag("body", body), lang="en"))
+    return joined(tag("html", head, tag("body", HATCHING, body), lang="en"))
 
 
 def _overview(conversations: list[Conversation]) -> Markup:

@@ -13,7 +13,7 @@ Child: TypeAlias = "str | Iterable[Child] | None"
 
 
 def tag(selector: str, /, *children: Child, **attributes: str | float | None) -> Markup:
-    """An element. `selector` is its name and classes, as in `p.note`; `_` in a key stands for `-`."""
+    """An element. `selector` is its name and classes, as in `p.note`; `_` in a key is `-`."""
     name, _, classes = selector.partition(".")
     opening = f'{name} class="{escape(classes.replace(".", " "))}"' if classes else name
     for key, value in attributes.items():

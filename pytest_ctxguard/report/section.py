@@ -23,7 +23,7 @@ class Totals:
         read = sum(billed_parts(row)[0] for row in rows)
         billed = sum(sum(billed_parts(row)) for row in rows)
         cost = sum(row["cost"] for row in rows)
-        self.peak = marked(rounded(peak), is_peak_estimate)
+        self.peak = marked(rounded(peak), is_peak_estimate) if peak else "unknown"
         self.input = marked(rounded(sum(size for size, _ in sizes)), has_estimate)
         self.cached = f"{read / billed:.0%}" if billed else "unknown"
         self.cost = marked(dollars(cost), any(row["is_cost_estimate"] for row in rows))
@@ -73,10 +73,11 @@ def _legend(rows: Sequence[RequestRow]) -> Iterator[Markup]:
         "estimate": 0 < estimates < len(rows),
         **dict.fromkeys(BILLED, uses_cache(rows)),
     }
+    # A lone request has room for its figures.
+    sizes = dict(zip(PARTS, rows[0]["parts"], strict=True)) if len(rows) == 1 else {}
     for name in filter(shown.get, shown):
-        yield tag("li", tag(f"i.{style_of(name)}"), name)
-    if estimates == len(rows):
-        yield tag("li.note", "≈ all sizes are estimates")
+        size = f" {marked(rounded(sizes[name]), True)}" if name in sizes else ""
+        yield tag("li", tag(f"i.{style_of(name)}"), name, size)
 
 
 def _findings(cards: list[FindingCard], diff: list[str] | None) -> Iterator[Markup]:
@@ -123,7 +124,8 @@ def _requests(rows: Sequence[RequestRow], cards: Sequence[FindingCard], key: str
     )
     header = tag("div.row.header", (tag("span", name) for name in _COLUMNS))
     summary = tag("summary", "Requests, and what each one changed")
-    return tag("details.requests", summary, tag("div.scrolls", header, lines))
+    is_open = "" if len(rows) == 1 and not cards else None
+    return tag("details.requests", summary, tag("div.scrolls", header, lines), open=is_open)
 
 
 def _cells(row: RequestRow, flags: list[Markup] | None) -> Iterator[Markup]:

@@ -47,7 +47,7 @@ def run_agent(turns=56):
                 model="claude-sonnet-4-6",
                 max_tokens=4096,
                 thinking={"type": "adaptive"},
-                system=system,
+                system=[{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}],
                 tools=TOOLS,
                 messages=messages,
                 **MANAGED,

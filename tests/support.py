@@ -1,5 +1,7 @@
 """A sound chat loop and request parts, for any SDK release that we support."""
 
+from itertools import product
+
 import anthropic
 
 HAS_NEW_SDK = int(anthropic.__version__.partition(".")[0]) >= 2
@@ -124,9 +126,12 @@ class Chat:
         if not self.stream:
             return self.api.create(**arguments).to_dict(warnings=False)
         with self.api.stream(**arguments) as stream:
-            reply = stream.get_final_message()
-        exclude = {"content": {"__all__": {"parsed_output"}}}
-        return reply.model_dump(exclude_unset=True, exclude=exclude, warnings=False)
+            reply = stream.get_final_message().to_dict(warnings=False)
+        # The stream helper adds these as nulls.
+        for block, name in product(reply["content"], ("citations", "parsed_output", "text")):
+            if block.get(name, "") is None:
+                del block[name]
+        return reply
 
     def send(self, **changes):
         reply = self.peek(**changes)

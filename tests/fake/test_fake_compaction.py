@@ -1,6 +1,7 @@
 import anthropic
 import pytest
 from support import (
+    EDITING,
     ON_DEMAND,
     READ,
     THRESHOLD,
@@ -243,3 +244,53 @@ def test_compaction_can_be_unavailable(ctxguard, talked):
     with pytest.raises(anthropic.types.CompactionUnavailableError):
         talked.peek(compaction=SUMMARIZE)
     talked.say()
+
+
+def test_a_scripted_block_needs_no_trigger(ctxguard, chat):
+    ctxguard.api.reply({"type": "compaction", "content": "Mine."}, "Hello.")
+    bot = chat(**compacting())
+    assert passes(bot.say(words(5000))) == ["compaction", "message"]
+    assert bot.say()["usage"]["input_tokens"] < 1000
+
+
+def test_a_cut_stream_leaves_the_compaction_for_its_retry(ctxguard, chat):
+    ctxguard.api.compact()
+    ctxguard.api.fail(529, mid_stream=True)
+    bot = chat(**compacting())
+    bot.stream = True
+    with pytest.raises(anthropic.APIStatusError):
+        bot.say()
+    bot.stream = False
+    assert kinds(bot.send())[0] == "compaction"
+    bot.say()
+
+
+def test_turns_may_be_put_back_after_a_paused_block(ctxguard, chat):
+    bot = chat(**compacting(pause_after_compaction=True))
+    bot.say(words(5000))
+    ctxguard.api.compact()
+    bot.say("The latest question.")
+    bot.messages = [bot.messages[-1], bot.messages[-2]]
+    assert kinds(bot.send()) == ["thinking", "text"]
+    assert ctxguard.findings == []
+
+
+def test_recent_turns_keep_their_thinking_after_an_on_demand_block(ctxguard, talked):
+    talked.say("A recent turn.")
+    summary = talked.peek(messages=talked.messages[:2], compaction=SUMMARIZE)
+    talked.messages[:2] = [assistant(summary["content"])]
+    assert talked.say()["usage"]["input_tokens"] < 1000
+    assert ctxguard.findings == []
+
+
+def test_clearing_can_keep_a_history_under_the_compaction_trigger(ctxguard, chat):
+    edits = [
+        {"type": "clear_tool_uses_20250919", "keep": {"type": "tool_uses", "value": 1}},
+        {"type": "compact_20260112"},
+    ]
+    bot = chat(betas=[EDITING, THRESHOLD], context_management={"edits": edits})
+    for _ in range(2):
+        ctxguard.api.reply(tool_use("read"))
+    bot.say()
+    bot.answer(words(80_000))
+    assert passes(bot.answer(words(80_000))) == ["message"]

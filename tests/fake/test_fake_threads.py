@@ -171,6 +171,8 @@ class TestTheToolRunner:
         assert running.until_done().content[-1].text == "Done."
         assert ctxguard.exchanges[-1].request["messages"][0]["content"][0]["type"] != "text"
 
-    def test_survives_a_retried_error(self, ctxguard):
-        assert runner(ctxguard, lambda: ctxguard.api.fail(529)).until_done().content[0].text
-        assert [status for _, status in traffic(ctxguard)] == [200, 529, 200, 529, 200]
+    def test_keeps_its_thread_through_a_retried_error(self, ctxguard):
+        ctxguard.api.reply(tool_use("read", {"path": "first"}))
+        ctxguard.api.fail(529)
+        runner(ctxguard).until_done()
+        assert traffic(ctxguard)[:3] == [("create", 200), ("continue", 529), ("continue", 200)]

@@ -6,6 +6,7 @@ from support import (
     PLAIN_MODEL,
     READ,
     SMALL_MODEL,
+    THREADS,
     compacting,
     count_words,
     editing,
@@ -16,7 +17,7 @@ from support import (
     words,
 )
 
-from pytest_ctxguard import Usage, text, tool_use
+from pytest_ctxguard import Usage, text, thinking, tool_use
 
 pytestmark = pytest.mark.ctxguard(counter=count_words, ignore=["cache-bust"])
 HOUR = {**MARK, "ttl": "1h"}
@@ -204,3 +205,30 @@ def test_usage_totals_the_tokens_and_prices_them(ctxguard, chat, model, mark, pr
     assert parts == totals
     cost = sum(count * price for count, price in zip(totals, prices, strict=True)) / 1e6
     assert got.cost_usd == pytest.approx(cost)
+
+
+def test_a_new_turn_rewrites_the_cache_from_the_first_stripped_thinking(ctxguard, chat):
+    ctxguard.api.reply(thinking(), tool_use("read"))
+    bot = chat(model=SMALL_MODEL, thinking=MANUAL_THINKING, cache_control=MARK)
+    bot.say(words(5000))
+    assert (cached(bot.answer(words(2000))), cached(bot.say())) == ((5, 2), (5, 2))
+
+
+def test_a_thread_reads_what_its_earlier_requests_wrote(chat):
+    bot = chat(betas=[THREADS], cache_control=MARK)
+    first = bot.say(words(5000), thread={"type": "create"})
+    thread = {"type": "continue", "previous_message_id": first["id"]}
+    assert cached(bot.peek(messages=[user(words(2000))], thread=thread)) == (5, 2)
+
+
+def test_a_failed_request_writes_nothing_and_costs_nothing(ctxguard, chat):
+    ctxguard.api.fail(529)
+    assert cached(chat(system=[marked()]).say()) == (0, 5)
+    assert ctxguard.usage.cache_write_tokens // 1000 == 5
+
+
+def test_an_added_image_invalidates_the_messages(chat):
+    image = {"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}
+    bot = chat(system=[marked()], cache_control=MARK)
+    bot.say(words(3000))
+    assert cached(bot.say([image, text("What is this?")]))[0] == 5

@@ -7,6 +7,7 @@ import pytest
 from support import (
     MODEL,
     SMALL_MODEL,
+    THREADS,
     Chat,
     compacting,
     count_words,
@@ -150,3 +151,11 @@ def test_an_extension_overrides_a_row_for_its_own_guard_only(tmp_path):
 def test_a_slip_in_an_extension_is_named(table, words):
     with pytest.raises(ValueError, match=words):
         Guard(models=table)
+
+
+@pytest.mark.parametrize(("name", "options", "model"), CLOUDS[:2])
+def test_bedrock_and_vertex_have_no_threads(name, options, model):
+    with pytest.raises(ContextError, match="thread"), Guard():
+        Chat(cloud_client(name, options), model=model, betas=[THREADS]).say(
+            thread={"type": "create"}
+        )

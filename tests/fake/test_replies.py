@@ -303,3 +303,34 @@ async def test_the_async_client_is_answered_plain_and_streamed(ctxguard):
     async with messages.stream(max_tokens=99, **request) as stream:
         assert await stream.get_final_text() == "streamed"
     assert (await messages.count_tokens(**request)).input_tokens > 0
+
+
+@pytest.mark.new_sdk
+def test_parse_gets_an_object_that_validates(ctxguard):
+    class Verdict(BaseModel):
+        kind: Literal["bug", "question"]
+        due: date
+        score: int = Field(ge=3, le=5)
+        labels: list[str] = Field(min_length=2)
+
+    request = {"model": MODEL, "max_tokens": 999, "messages": [user("Judge.")]}
+    reply = ctxguard.client.messages.parse(output_format=Verdict, **request)
+    assert 3 <= reply.parsed_output.score <= 5
+
+
+def test_a_reply_may_be_scripted_with_the_sdks_own_blocks(ctxguard, chat):
+    ctxguard.api.reply(anthropic.types.TextBlock(type="text", text="Mine."))
+    assert chat().say()["content"] == [text("Mine.")]
+
+
+def test_an_async_callback_is_refused_at_its_own_line():
+    async def respond(request):
+        return "a"
+
+    with pytest.raises(TypeError, match="async"):
+        Guard().api.respond_with(respond)
+
+
+def test_play_names_a_cassette_that_it_cannot_find():
+    with pytest.raises((OSError, ValueError), match="no-such-cassette"):
+        Guard().api.play("no-such-cassette")

@@ -69,7 +69,8 @@ def _first_argument(caller: FrameType) -> ast.expr | None:
 
 
 def _history(plan: Plan, writer: Writer) -> list[str]:
-    lines, pending, at = [], writer.opening(plan[0]), 1
+    lines: list[str] = []
+    pending, at = writer.opening(plan[0]), 1
 
     def flush() -> None:
         if pending:

@@ -4,9 +4,10 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
-from ..rules.finding import ContextError
+from ..rules.finding import ContextError, Finding
 from ..rules.lone_history import check_history
 from ..rules.pins import pins_of
 from ..rules.trim import check_budget_argument
@@ -17,9 +18,9 @@ from .paste import regression_test
 from .reduction import reduce_failure
 from .runner import Runner
 from .search import Search
-from .shapes import Beat, Repertoire, setup_of, size_of
+from .shapes import Beat, Plan, Repertoire, setup_of
 from .side_api import SideAPI
-from .trial import Judge
+from .trial import Judge, Trial
 
 _TIME_LIMIT = 1.5
 
@@ -54,11 +55,10 @@ def assert_policy(
             _try_given(judge, histories)
             return
         search = Search(judge, setup, repertoire, seed)
-        if found := search.counterexample():
-            plan, trial = reduce_failure(search, *found)
-    if not found:
-        _warn_if_idle(search, judge)
-        return
+        if not (failures := search.failures()):
+            _warn_if_idle(search, judge)
+            return
+        plan, trial = reduce_failure(search, *failures[0])
     sent = {key: value for key, value in request.items() if key in setup.fields}
     extra = {key: request[key] for key in ("betas", "extra_body") if key in request}
     keywords = plain({**sent, **extra}) | ({"pins": texts} if texts else {})
@@ -66,7 +66,18 @@ def assert_policy(
     keywords |= {"time_limit": time_limit} if time_limit != _TIME_LIMIT else {}
     code = regression_test(trim, sys._getframe(1), plan, search.writer, keywords)
     detail = f"{show(trial, request, 'The smallest such history')}\n\n{code}"
-    raise ContextError(trial.findings, detail) from None
+    raise ContextError(trial.findings + _further(trial, failures), detail) from None
+
+
+def _further(shown: Trial, failures: list[tuple[Plan, Trial]]) -> list[Finding]:
+    """A finding for each rule that only other histories break. Its history is shown in its turn."""
+    rules = {finding.rule for finding in shown.findings}
+    others = {f.rule: f for _, trial in reversed(failures) for f in trial.findings}
+    return [
+        replace(f, message=f"in another history, {f.message}", path="", evidence=())
+        for rule, f in others.items()
+        if rule not in rules
+    ]
 
 
 def _try_given(judge: Judge, histories: Iterable[Iterable[Any]]) -> None:
@@ -75,18 +86,17 @@ def _try_given(judge: Judge, histories: Iterable[Iterable[Any]]) -> None:
     if not given or not all(isinstance(history, list) for history in given):
         raise TypeError("histories is a list of one or more histories, each a list of messages")
     for at, history in enumerate(given):
-        if faults := [f for f in check_history(history, judge.request) if f.api_error]:
-            if faults := [f for f in faults if f.rule != "overflow"]:
-                raise ContextError(faults, f"histories[{at}] is invalid before any trim.")
+        refusals = [f for f in check_history(history, judge.request) if f.api_error]
+        if faults := [finding for finding in refusals if finding.rule != "overflow"]:
+            raise ContextError(faults, f"histories[{at}] is invalid before any trim.")
         if (trial := judge.run(history)).findings:
             detail = show(trial, judge.request, f"histories[{at}]")
             raise ContextError(trial.findings, detail) from trial.error
 
 
 def _warn_if_idle(search: Search, judge: Judge) -> None:
-    smallest = size_of(search.writer.history((Beat(),)), judge.request)
-    if judge.budget and smallest * 1.1 + 30 > judge.budget:
-        problem = f"the budget was not checked: one question already takes {smallest:,} tokens"
+    if judge.budget and judge.floor(search.writer.history((Beat(),))) > judge.budget:
+        problem = "the budget was not checked, since it leaves no room for more than one question"
     elif not search.has_trimmed:
         beats, tokens = search.largest
         problem = (

@@ -8,7 +8,7 @@ from .search import Search
 from .shapes import Beat, Plan
 from .trial import Trial
 
-_SECONDS = 3
+_SECONDS = 2
 
 
 class _OutOfTime(Exception):
@@ -44,8 +44,9 @@ class _Reduction:
         shapes = sorted({shape for each in self.plan for shape in each.shapes}, reverse=True)
         for shape in shapes:
             self._accept(tuple(_without(shape)(each) for each in self.plan))
-        self._drop_beats()
+        self._drop_beats(narrowest=len(self.plan) // 8)
         self._in_spans(lambda each: Beat(bulk=each.bulk))
+        self._drop_beats(narrowest=1)
         for shape in shapes:
             self._in_spans(_without(shape))
         self._in_spans(lambda each: Beat(each.shapes))
@@ -67,8 +68,8 @@ class _Reduction:
         self.plan, self.trial = plan, trial
         return True
 
-    def _drop_beats(self) -> None:
-        for start, stop in self._spans():
+    def _drop_beats(self, narrowest: int) -> None:
+        for start, stop in self._spans(narrowest):
             while stop <= len(self.plan) and stop - start < len(self.plan):
                 gone, kept = self.plan[start:stop], self.plan[:start] + self.plan[stop:]
                 if not (self._accept(kept) or self._accept(_with_bulk_of(gone, kept))):
@@ -79,10 +80,10 @@ class _Reduction:
             plan = self.plan
             self._accept((*plan[:start], *map(simplify, plan[start:stop]), *plan[stop:]))
 
-    def _spans(self) -> Iterator[tuple[int, int]]:
+    def _spans(self, narrowest: int = 1) -> Iterator[tuple[int, int]]:
         """Halves, then quarters, and so on. Of a run of equal beats, one span stands for all."""
         width = 1 << max(0, (len(self.plan) - 1).bit_length() - 1)
-        while width:
+        while width >= max(1, narrowest):
             for start in range(0, len(self.plan), width):
                 span = self.plan[start : start + width]
                 if span and (start < 2 * width or span != self.plan[start - width : start]):
@@ -96,6 +97,6 @@ def _without(shape: str) -> Callable[[Beat], Beat]:
 
 def _with_bulk_of(gone: Plan, kept: Plan) -> Plan:
     """Fewer, longer messages still pass a threshold in tokens."""
-    at = max(range(len(kept)), key=lambda i: kept[i].bulk)
-    heavier = kept[at]._replace(bulk=kept[at].bulk + sum(each.bulk for each in gone))
+    at = max(range(len(kept)), key=lambda i: (kept[i].bulk, "tools" in kept[i].shapes))
+    heavier = kept[at]._replace(bulk=kept[at].bulk + sum(each.bulk + 2 for each in gone))
     return (*kept[:at], heavier, *kept[at + 1 :])

@@ -6,19 +6,18 @@ from itertools import count, takewhile
 
 from ..wire.setup import Setup
 from .shapes import Plan, Repertoire
-from .sketches import EVERYDAY, Size, sketches
+from .sketches import EVERYDAY, KNOWN, Size, Sketch, drawn
 from .trial import Judge, Trial
 from .writer import Writer
 
 _MOST_BEATS = 1100
-_USUAL_TOKENS = 200_000
+_USUAL_BEATS, _USUAL_TOKENS = 100, 200_000
 """Past the thresholds in common use. Only a policy that has not yet acted is taken further."""
 _SLOW_CALL = 0.15
-_SECONDS = 4
+_SECONDS, _ALWAYS_TRIED = 2.5, 4
 """Only a slow policy meets this limit. Others get the same histories on every machine."""
-_KNOWN_SKETCHES = 13
-_WORK = 2500
-"""What the histories of one size may add up to, in the units of `_cost`."""
+_CHEAP, _WORK = 50, 1000
+"""By `_cost`: one history, once a fault is known; and all the histories of one size."""
 
 
 class Search:
@@ -32,7 +31,8 @@ class Search:
         self.largest = Size(0)
         self._sizes: list[Size] = []
         self._seen: set[Plan] = set()
-        self._spent = 0.0
+        self._broken: set[str] = set()
+        self._failures: list[tuple[Plan, Trial]] = []
 
     def attempt(self, plan: Plan, is_hasty: bool = False) -> Trial:
         trial = self._judge.run(self.writer.history(plan), is_hasty)
@@ -41,21 +41,31 @@ class Search:
             trial.findings = [f for f in trial.findings if f.rule != "thinking-dropped"]
         return trial
 
-    def counterexample(self) -> tuple[Plan, Trial] | None:
+    def failures(self) -> list[tuple[Plan, Trial]]:
+        """The first history to break each rule."""
         pending = None
         for plan, trial in self._trials():
-            if any(finding.rule != "thinking-dropped" for finding in trial.findings):
-                return plan, trial
-            pending = pending or (plan if trial.findings else None)
+            rules = {finding.rule for finding in trial.findings}
+            if rules == {"thinking-dropped"}:
+                pending = pending or plan
+            elif not rules <= self._broken:
+                self._broken |= rules
+                self._failures.append((plan, trial))
+            if trial.hangs:
+                break
         # Whether thinking may be stripped is known only once the policy has been seen to trim.
         if pending and (trial := self.attempt(pending)).findings:
-            return pending, trial
-        return None
+            self._failures.append((pending, trial))
+        return self._failures
 
     def _trials(self) -> Iterator[tuple[Plan, Trial]]:
         top = round(self._setup.window * 1.1)
         longer = [Size(beats) for beats in _ladder(1, 2, _MOST_BEATS)]
         heavier = [Size(12 + min(n // 10_000, 30), n) for n in _ladder(250, 1.7, top)]
+        # The first history tests the request too. The shortest ones find many faults cheaply.
+        for sketch in KNOWN:
+            yield from self._try(sketch.grow(Size(0)))
+            self._judge.trusts_histories = True
         yield from self._climb(longer)
         yield from self._climb(heavier)
         if not self.has_trimmed:
@@ -64,32 +74,35 @@ class Search:
             self._sizes += [Size(14, min(top, round(budget * times))) for times in (1.2, 3)]
         sizes = sorted({Size(0), Size(6), *self._sizes}, key=_cost)
         started = time.monotonic()
-        for at, sketch in enumerate(sketches(self._seed)):
+        for at, sketch in enumerate(self._sketches()):
             for size in sizes:
-                is_affordable = at * _cost(size) < _WORK
-                if at < _KNOWN_SKETCHES or is_affordable:
+                if at < len(KNOWN) or at * _cost(size) < _WORK:
                     # Other lengths move the cut to other places.
                     yield from self._try(sketch.grow(Size(size.beats + at % 3, size.tokens)))
-                if time.monotonic() - started > _SECONDS and at > 2:
+                if time.monotonic() - started > _SECONDS and at > _ALWAYS_TRIED:
                     return
+
+    def _sketches(self) -> Iterator[Sketch]:
+        yield from KNOWN
+        if not self._failures:
+            yield from drawn(self._seed)
 
     def _climb(self, ladder: list[Size]) -> Iterator[tuple[Plan, Trial]]:
         """Try ever larger histories, and note the sizes at which the policy starts to act."""
         has_shortened, rungs_dropping = False, 0
         for size in ladder:
+            if self._failures and _cost(size) > _CHEAP:
+                return
+            self.largest = Size(*map(max, self.largest, size))
             for plan, trial in self._try(EVERYDAY.grow(size)):
-                self.largest = Size(*map(max, self.largest, size))
                 yield plan, trial
                 rungs_dropping += trial.drops
                 if trial.shortens and (not has_shortened or (trial.drops and rungs_dropping < 3)):
                     self._sizes.append(size)
                 has_shortened |= trial.shortens
-                is_costly = trial.seconds > _SLOW_CALL or size.beats > 100
-                if rungs_dropping and trial.seconds > _SLOW_CALL * 4:
-                    return
-                if (rungs_dropping > 1 and is_costly) or (
-                    rungs_dropping and size.tokens > _USUAL_TOKENS
-                ):
+                is_past_usual = size.tokens > _USUAL_TOKENS or trial.seconds > 4 * _SLOW_CALL
+                is_costly = size.beats > _USUAL_BEATS or trial.seconds > _SLOW_CALL
+                if (rungs_dropping and is_past_usual) or (rungs_dropping > 1 and is_costly):
                     return
 
     def _try(self, plan: Plan) -> Iterator[tuple[Plan, Trial]]:

@@ -11,7 +11,7 @@ from ..wire.setup import Setup
 
 SHAPES = (
     *("tools", "parallel-tools", "tool-errors", "server-tools", "thinking", "redacted-thinking"),
-    *("images", "compaction", "string-content", "block-content"),
+    *("images", "compaction", "follow-ups", "string-content", "block-content"),
 )
 PREAMBLE = "preamble"
 """Text before a call. Every program with tools meets it, so it cannot be left out."""
@@ -96,6 +96,8 @@ class Repertoire:
     def _allowed(self, each: Beat) -> Beat:
         shapes = each.shapes - self._banned
         shapes -= {shape for shape, needed in _NEEDS.items() if needed not in shapes}
+        if "tools" in shapes:
+            shapes -= {"follow-ups"}
         if "string-content" in self._banned:
             shapes |= {"block-content"}
         return each._replace(shapes=shapes)

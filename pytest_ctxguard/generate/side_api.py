@@ -33,14 +33,11 @@ class SideAPI:
         return session.checker.steps if session else []
 
     def _answer(self, call: Call) -> Answer:
-        outer = self._outer
         if self._session is None:
-            checker = Checker(outer.checker.store.table if outer else None)
+            checker = Checker(self._outer.checker.store.table if self._outer else None)
             engine = Engine(checker)
             engine.script.responder = self._respond
             self._session = Session(checker, engine, None)
-        if outer:
-            outer.saw_call = True
         return self._session.answer(call)
 
     def _respond(self, request: JSON) -> object:

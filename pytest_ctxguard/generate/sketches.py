@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .shapes import PREAMBLE, Beat, Plan, beat
 
 TOKENS_PER_SENTENCE = 20
-_DRAWN = 120
+_DRAWN = 70
 _RARE = frozenset({"compaction", "images"})
 
 
@@ -50,10 +50,12 @@ EVERYDAY = _sketch(",", "tools thinking, thinking,", "")
 _ALL = f"tools parallel-tools tool-errors {PREAMBLE} server-tools thinking redacted-thinking images"
 
 # Chance finds most of these, but a miss of one should not depend on the seed.
-_KNOWN = (
+KNOWN = (
     _sketch("", "", ""),
     _sketch("", "tools,", "tools thinking"),
     _sketch(", compaction", "", ""),
+    _sketch("", "tools,", "follow-ups"),
+    _sketch("", "tools, tools,", "tools, follow-ups"),
     _sketch("", "tools thinking", "tools thinking"),
     _sketch(", compaction tools,", "tools parallel-tools,", ""),
     _sketch("", "", "tools", pads_last=True),
@@ -68,8 +70,8 @@ _KNOWN = (
 
 
 @lru_cache(maxsize=4)
-def sketches(seed: int) -> tuple[Sketch, ...]:
-    """The known sketches, then those that Hypothesis draws."""
+def drawn(seed: int) -> tuple[Sketch, ...]:
+    """Hypothesis only draws. Its shrinker would need too many calls on histories this large."""
     from hypothesis import HealthCheck, Phase, Verbosity, configuration, find, settings
     from hypothesis import strategies as st
     from hypothesis.errors import NoSuchExample
@@ -79,7 +81,7 @@ def sketches(seed: int) -> tuple[Sketch, ...]:
     coin = st.booleans()
     rarely = st.tuples(coin, coin, coin).map(all)
     common = ("tools", "thinking", PREAMBLE, "block-content", "parallel-tools")
-    uncommon = ("tool-errors", "server-tools", "redacted-thinking", "images", "compaction")
+    uncommon = ("tool-errors", "server-tools", "redacted-thinking", "follow-ups", *sorted(_RARE))
     flags = st.fixed_dictionaries(dict.fromkeys(common, coin) | dict.fromkeys(uncommon, rarely))
     beats = st.builds(
         Beat, flags.map(lambda on: frozenset(filter(on.get, on))), st.just(0), pads_reply=coin
@@ -94,13 +96,19 @@ def sketches(seed: int) -> tuple[Sketch, ...]:
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    drawn: list[Sketch] = []
+    found: dict[Sketch, None] = {}
     home = vars(configuration).get("__hypothesis_home_directory")
+    # Even with no database, Hypothesis would leave a cache in the user's project.
     with tempfile.TemporaryDirectory(prefix="ctxguard-") as folder, suppress(NoSuchExample):
         configuration.set_hypothesis_home_dir(folder)
         try:
-            strategy = st.builds(Sketch, part, part, part, st.just(False))
-            find(strategy, lambda s: bool(drawn.append(s)), settings=options, random=Random(seed))  # type: ignore[func-returns-value]
+            sketch = st.builds(Sketch, part, part, part, st.just(False))
+            find(
+                sketch,
+                lambda each: bool(found.setdefault(each)),
+                settings=options,
+                random=Random(seed),
+            )
         finally:
             configuration.set_hypothesis_home_dir(home)
-    return tuple(dict.fromkeys((*_KNOWN, *drawn)))
+    return tuple(found)

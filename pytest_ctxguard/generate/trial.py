@@ -1,20 +1,21 @@
 """One call of a policy on one history, and what is fair to hold against it."""
 
+import re
+import sys
 import time
 import traceback
+from asyncio import CancelledError
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..rules.evidence import squash, words_of
 from ..rules.finding import Finding, excerpt
 from ..rules.step import Step
 from ..rules.trim import KEEP_LAST, check_trim, summary_lost
 from ..wire.blocks import THINKING, as_blocks, is_summary
 from ..wire.codec import NotJSON, encode, plain
 from ..wire.exchange import JSON
-from ..wire.history import Message
 from .runner import Runner, Stopped
 from .shapes import size_of
 from .side_api import SideAPI
@@ -31,7 +32,7 @@ class Trial:
     before: list[JSON]
     after: list[JSON] | None = None
     findings: list[Finding] = field(default_factory=list)
-    error: Exception | None = None
+    error: BaseException | None = None
     seconds: float = 0
     is_void: bool = False
     """The history is not one that this policy can be judged by."""
@@ -62,28 +63,31 @@ class Judge:
     names_compaction: bool
     time_limit: float
     slowest: float = 0
+    trusts_histories: bool = False
+    """They are known to be valid and to show the pins, so one that is unchanged needs no check."""
 
     def run(self, before: list[JSON], is_hasty: bool = False) -> Trial:
         """`is_hasty` is for a policy that is already known to hang."""
         trial, size = Trial(before), len(encode(before))
         limit = self.time_limit * (1 + size / 400_000 + len(before) / 400)
-        limit = max(0.05 if is_hasty else limit, self.slowest * (3 if is_hasty else 10))
-        given, started = plain(before), time.perf_counter()
+        limit = max(0.05 if is_hasty else limit, self.slowest * (3 if is_hasty else 5))
+        given, modules, started = plain(before), len(sys.modules), time.perf_counter()
         try:
             result = self.runner.call(given, limit)
         except Stopped as stop:
             self.api.take_steps()
-            trial.findings = [_fault("does not end", NEVER_ENDS, _where(stop, "stopped at"))]
+            trial.findings = [_fault("does not end", NEVER_ENDS, _where(stop, "stopped at", 0))]
             return trial
-        except Exception as error:
+        except (Exception, SystemExit, CancelledError) as error:
             self._judge_error(trial, error, self.api.take_steps())
             return trial
-        trial.seconds = time.perf_counter() - started
-        self.slowest = max(self.slowest, min(trial.seconds, self.time_limit))
+        if len(sys.modules) == modules:  # An import says nothing of the policy's own speed.
+            trial.seconds = time.perf_counter() - started
+            self.slowest = max(self.slowest, trial.seconds)
         self._judge_result(trial, result, self.api.take_steps())
         return trial
 
-    def _judge_error(self, trial: Trial, error: Exception, calls: list[Step]) -> None:
+    def _judge_error(self, trial: Trial, error: BaseException, calls: list[Step]) -> None:
         refusal = calls[-1].refusal if calls else None
         if refusal:
             # A real history is trimmed as it grows. A call without the edit shows that the
@@ -96,7 +100,7 @@ class Judge:
             return
         trial.error = error
         hint = "handle this history; if your program never meets its shape, name that in without="
-        evidence = (("error", excerpt(str(error), 200)), *_where(error, "raised at"))
+        evidence = (("error", excerpt(str(error), 200)), *_where(error, "raised at", -1))
         trial.findings = [_fault(f"raises {type(error).__name__}", hint, evidence)]
         if refusal:
             message = f"the policy's own {refusal.message}"
@@ -105,11 +109,11 @@ class Judge:
     def _is_crowded(self, before: list[JSON]) -> bool:
         """Whether what has to stay is so large that a policy may refuse the history."""
         if self.budget is not None:
-            return self._floor(before) > self.budget * 0.75 and len(encode(before)) > 400
+            return self.floor(before) > self.budget * 0.75 and len(encode(before)) > 400
         core = _core(before, bool(self.pins))
         return len(core) > 8 or len(encode(core)) > 2000
 
-    def _floor(self, before: list[JSON]) -> float:
+    def floor(self, before: list[JSON]) -> float:
         """The least that a trim by whole turns can leave, with room for a note of its own."""
         return size_of(_core(before, bool(self.pins)), self.request) * 1.1 + 30
 
@@ -121,19 +125,21 @@ class Judge:
             hint = "return the list of messages to send, even when it is unchanged"
             trial.findings = [_fault(f"returns no list of messages: {error}", hint)]
             return
+        if self.trusts_histories and after == before and self.budget is None:
+            return
         found = check_trim(before, after, self.request, self.pins, self.budget)
         # Size is for `budget` to judge: the search itself goes past the window.
         found = [finding for finding in found if finding.rule != "overflow"]
         rules = {finding.rule for finding in found}
-        if self.budget and "budget" in rules and self._floor(before) > self.budget:
+        if self.budget and "budget" in rules and self.floor(before) > self.budget:
             found = [finding for finding in found if finding.rule != "budget"]
         if after and after[-1]["role"] == "user" and _is_long_question(before[-1]):
             found = [finding for finding in found if finding.hint != KEEP_LAST]
         asked = [step for step in calls if not step.setup.counts_only and step.reply]
         if asked and (summary := _summary(before)):
             found = [finding for finding in found if finding.rule != "compaction-dropped"]
-            read = [*(m for step in asked for m in _prompt(step)), *map(Message, after)]
-            if not any(squash(summary.partition("\n")[0]) in words_of(m) for m in read):
+            read = _letters(encode([after, *(step.request.body for step in asked)]).decode())
+            if _letters(summary.partition("\n")[0])[:40] not in read:
                 message = "the policy neither keeps the compaction block nor has it summarised"
                 found.append(summary_lost(summary, message))
         trial.findings = found
@@ -143,8 +149,8 @@ def _fault(message: str, hint: str, evidence: tuple[tuple[str, str], ...] = ()) 
     return Finding(rule="policy", message=f"the policy {message}", evidence=evidence, hint=hint)
 
 
-def _where(error: BaseException, label: str) -> tuple[tuple[str, str], ...]:
-    """The innermost line of the policy's own file."""
+def _where(error: BaseException, label: str, depth: int) -> tuple[tuple[str, str], ...]:
+    """A line of the policy's own file: the outermost at depth 0, the innermost at -1."""
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [
         frame
@@ -152,8 +158,9 @@ def _where(error: BaseException, label: str) -> tuple[tuple[str, str], ...]:
         if _PACKAGE not in Path(frame.filename).parents
         and "asyncio" not in Path(frame.filename).parts
     ]
-    own = [frame for frame in theirs if frame.filename == theirs[0].filename][-1:]
-    return tuple((label, f"{Path(f.filename).name}:{f.lineno}, in {f.name}") for f in own)
+    own = [frame for frame in theirs if frame.filename == theirs[0].filename]
+    lines = [f"{Path(frame.filename).name}:{frame.lineno}, in {frame.name}" for frame in own]
+    return ((label, lines[depth]),) if lines else ()
 
 
 def _as_messages(result: object) -> list[JSON]:
@@ -190,8 +197,9 @@ def _summary(messages: list[JSON]) -> str | None:
     return found[-1] if found else None
 
 
-def _prompt(step: Step) -> list[Message]:
-    return [Message({"content": step.setup.system}), *step.request.tip.messages()]
+def _letters(text: str) -> str:
+    """What stays the same, however a text is quoted."""
+    return re.sub("[^A-Za-z0-9.]+", "", text)
 
 
 def _core(messages: list[JSON], has_pins: bool) -> list[JSON]:

@@ -71,7 +71,11 @@ class Writer:
             user = _content(self.words("Question", n) + in_user, each, with_image=True)
         is_only_text = [block["type"] for block in reply] == ["text"]
         said = _content(answer, each, with_image=False) if is_only_text else reply
-        return [{"role": "assistant", "content": said}, {"role": "user", "content": user}]
+        contents = [user]
+        if "follow-ups" in shapes:
+            contents.insert(0, _content(self.words("Remark", n), each, with_image=False))
+        users = [{"role": "user", "content": content} for content in contents]
+        return [{"role": "assistant", "content": said}, *users]
 
     def _lead_in(self, shapes: frozenset[str], n: str) -> list[JSON]:
         blocks = [self._summary(n)] if "compaction" in shapes else []

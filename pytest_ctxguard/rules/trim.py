@@ -19,7 +19,9 @@ from .verdict import distinct
 KEEP_LAST = "keep the last user message, and keep it last"
 # In traffic these only warn. Here the caller has asked whether the thinking survives.
 _THINKING_LOST = ("thinking-dropped", "thinking-prefix")
-_OWN_SUMMARY = re.compile(r"summar|recap\b|so far", re.IGNORECASE)
+_SUMS_UP = re.compile(r"summar|recap\b|digest")
+_LOOKS_BACK = re.compile(r"so far|earlier|previous|prior|context|history|notes")
+_ONLY_NOTES_A_CUT = re.compile(r"\b(omitted|cut|trimmed|dropped|removed|truncated|elided)\b")
 _SHORT_RESULT = 200
 
 
@@ -126,12 +128,18 @@ def _judge_summary(checker: Checker, whole: Step, step: Step) -> None:
     elif had is not None and has != had:
         said = {squash(b["text"]) for m in original for b in m.blocks if b["type"] == "text"}
         texts = [b["text"] for m in added for b in m.blocks if b["type"] == "text"]
-        news = " ".join(text for text in texts if squash(text) not in said)
-        if has is None and (squash(had) in squash(news) or _OWN_SUMMARY.search(news)):
+        news = " ".join(text for text in map(squash, texts) if text not in said)
+        if has is None and (squash(had) in news or _is_own_summary(news)):
             excused = "compaction-dropped"
         elif not rules & {"compaction-dropped", "compaction-damaged"}:
             checker.report(step, [summary_lost(had)])
     step.findings = [finding for finding in step.findings if finding.rule != excused]
+
+
+def _is_own_summary(text: str) -> bool:
+    return bool(
+        _SUMS_UP.search(text) or (_LOOKS_BACK.search(text) and not _ONLY_NOTES_A_CUT.search(text))
+    )
 
 
 def _live_message(whole: Step, step: Step) -> Iterator[Finding]:

@@ -260,7 +260,9 @@ class Guard:
         """What would be found if the test ended now."""
         with self.session.lock:
             found = self.checker.ending(pauses_must_resume=self.scenario is not None)
-            if self.session.engine and self.scenario is None:
+            # A refused request takes nothing from the script, and is the failure to report.
+            was_refused = any(finding.api_error for finding in self.judge(keep=True)[0])
+            if self.session.engine and self.scenario is None and not was_refused:
                 found += [(None, f) for f in self.session.engine.script.unused(self.checker.steps)]
             return found
 

@@ -95,6 +95,8 @@ class GuardedTest:
         traceback = getattr(report.longrepr, "reprtraceback", None)
         if traceback and call.excinfo and call.excinfo.errisinstance(ContextError):
             traceback.extraline = None  # pytest's remark that no frame is worth showing.
+            if crash := getattr(report.longrepr, "reprcrash", None):
+                crash.message = str(call.excinfo.value)  # So the short summary shows the rule.
         if call.when != "teardown":
             return
         checker = self.guard.checker

@@ -1,12 +1,17 @@
 """Values that fit a JSON Schema, for tool calls and structured output that nobody scripted."""
 
+import json
 import math
+import re
 from typing import Any
 
 from ..wire.exchange import JSON
 
 _DEEPEST = 8
 _LONGEST = 64
+# For strict schemas, the SDK moves what the API does not enforce into the description.
+_NOTED = re.compile(r"\{[^{}]*\}\Z")
+_BOUND = re.compile(r"(\w+): (-?\d+(?:\.\d+)?)[,}]")
 _FORMATS = {
     "date": "2027-01-04",
     "date-time": "2027-01-04T12:00:00Z",
@@ -38,6 +43,8 @@ def _value(schema: Any, root: JSON, variant: int, depth: int) -> Any:
 
     if "$ref" in schema:
         return child(_resolved(schema, root))
+    if noted := _NOTED.search(str(schema.get("description", ""))[-400:]):
+        schema = {name: json.loads(n) for name, n in _BOUND.findall(noted[0])} | schema
     if "const" in schema:
         return schema["const"]
     if choices := schema.get("enum") or schema.get("examples"):

@@ -164,9 +164,15 @@ def _pause_turn(step: Step, mint: Mint) -> Event | None:
 
 
 def _max_tokens(step: Step, mint: Mint) -> Event | None:
-    calls = [call_of(tool) for tool in callable_tools(step.setup)]
-    if not calls:
+    tools = callable_tools(step.setup)
+    if not tools:
         return None
+    calls = [call_of(tool) for tool in tools]
+    # Cut before an optional argument, a call passes validation: only stop_reason gives it away.
+    for tool, call in zip(tools, calls, strict=True):
+        properties = tool.get("input_schema", {}).get("properties")
+        if isinstance(properties, dict) and len(properties) > len(call["input"]):
+            return Draft([*own_thinking(step.setup), call], "max_tokens")
     call = max(calls, key=lambda call: len(call["input"]))
     return Draft([*own_thinking(step.setup), unfinished(call)], "max_tokens")
 

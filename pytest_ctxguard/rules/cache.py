@@ -21,7 +21,9 @@ from .finding import Finding
 from .side_calls import main_line
 from .step import Step
 
-_STAMP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+")
+_STAMP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+([-:T.]\d+)+")
+_NUMBER = re.compile(r"\d+")
+_LONG_PROMPT = 200
 
 
 def check_markers(step: Step) -> Iterator[Finding]:
@@ -86,12 +88,13 @@ class CacheBusts:
         self._latest: Step | None = None
 
     def check(self, step: Step) -> Iterator[Finding]:
-        if step.setup.counts_only or step.is_side_call:
+        if step.is_open_ended or step.is_side_call:
             return
         earlier = main_line(step.parent)
         if step.uses_cache:
-            if earlier is None and self._latest and _is_restamped(self._latest.setup, step.setup):
-                earlier = self._latest
+            if earlier is None and (latest := self._latest):
+                if _is_restamped(latest.setup, step.setup) or _marks_the_same(latest, step):
+                    earlier = latest
             self._latest = step
         if earlier and earlier.uses_cache and earlier.reply and earlier.view and not step.refusal:
             if finding := self._compare(earlier, step):
@@ -108,7 +111,8 @@ class CacheBusts:
             return None
         is_compacted = step.outline.summary_text != earlier.outline.summary_text
         written = [point.reach[0] for point in self._points(earlier) if point.reach]
-        if is_compacted or step.parent is None:
+        shares_only_head = step.parent is None and not _marks_the_same(earlier, step)
+        if (is_compacted or shares_only_head) and written and written[-1].length:
             written = [position for position in written if not position.length]
             cached = min(cached, written[-1].tokens) if written else 0
         reach = {position.key for point in self._points(step) for position in point.reach}
@@ -122,6 +126,8 @@ class CacheBusts:
         else:
             difference = found
             hint = "keep the prefix fixed: put what changes after the last breakpoint"
+            if "[" not in found.path:
+                hint = f"keep {found.path} the same throughout a conversation"
         kept = max((position.tokens for position in written if position.key in reach), default=0)
         lost = cached - (now.cache_read_tokens if step.reply else min(kept, cached - 1))
         price = setup.model.price
@@ -161,7 +167,9 @@ def first_difference(earlier: Step, step: Step) -> Difference | None:
     for name in was:
         if found is None and was[name] != now[name]:
             found = Difference(name, (("was", str(was[name])), ("now", str(now[name]))))
-    return found or differ_messages(earlier.request.tip, step.request.tip, exact_keys)
+    # Where the API strips earlier thinking anyway, a client that does so loses nothing.
+    keeps = new.model.keeps_thinking
+    return found or differ_messages(earlier.request.tip, step.request.tip, exact_keys, keeps)
 
 
 def _is_restamped(old: Setup, new: Setup) -> bool:
@@ -171,6 +179,17 @@ def _is_restamped(old: Setup, new: Setup) -> bool:
 
     def essence(setup: Setup) -> tuple[list[int], list[str]]:
         system = [_STAMP.sub("", text_of(block)) for block in setup.system]
+        # In a short prompt, a number is more likely its subject than a stamp on it.
+        system = [_NUMBER.sub("", text) if len(text) > _LONG_PROMPT else text for text in system]
         return sorted(map(tool_identity, setup.loaded_tools)), system
 
     return essence(old) == essence(new)
+
+
+def _marks_the_same(one: Step, other: Step) -> bool:
+    """Whether two conversations cache one document, whatever they put before it."""
+    if one.setup is not other.setup or not (one.markers and other.markers):
+        return False
+    block = one.markers[-1][2]
+    is_reference = block["type"] == "document" or len(text_of(block)) > _LONG_PROMPT
+    return is_reference and block == other.markers[-1][2]

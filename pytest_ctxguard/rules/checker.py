@@ -15,6 +15,7 @@ from ..wire.tokens import Counter
 from ..wire.view import Viewer
 from . import size
 from .cache import CacheBusts, check_markers
+from .calibration import Calibration
 from .compaction import Summaries
 from .compaction_protocol import check_blocks
 from .content import check_content, check_turn_ends
@@ -58,6 +59,7 @@ class Checker:
         self.linker = Linker()
         self.signatures = Signatures(self.linker)
         self.summaries = Summaries()
+        self._calibration = Calibration(self.viewer)
         self._tool_runs = ToolRuns()
         self._pauses = Pauses()
         self._references = References()
@@ -127,7 +129,7 @@ class Checker:
         if spots["tool_use"] and (retyped := retyped_call(step)):
             found.append(retyped)
         else:
-            found += check_tools(step)
+            found += check_tools(step, self.linker.reissued_ids)
             found += check_server_tools(step) if spots["server"] else ()
         found += check_content(step)
         found += check_turn_ends(step)
@@ -148,16 +150,11 @@ class Checker:
         if step.view is not None or not step.is_readable:
             return
         try:
-            clears = None
             if is_recorded:
-                step.unseen_tokens = size.inherited_tokens(step, self.viewer)
-                clears = size.recorded_clearing(step)
-            dropped = frozenset(step.dropped_thinking)
-            view = self.viewer.view(step.request, step.outline, dropped, clears, step.unseen_tokens)
-            step.view = view
-            # A mock's counts are made up; they are told by being far below the estimate.
-            if is_recorded and (recorded := size.recorded_size(step) or 0) * 2 > view.tokens:
-                step.unseen_tokens = recorded - view.tokens
+                self._calibration.measure(step)
+            else:
+                dropped = frozenset(step.dropped_thinking)
+                step.view = self.viewer.view(step.request, step.outline, dropped)
             self.report(step, size.check_window(step))
         except Exception as error:
             step.is_readable = False
@@ -187,8 +184,10 @@ class Checker:
     def _read_reply(self, step: Step, response: JSON) -> None:
         blocks = self.reader.schema.readable(response["content"], from_api=True)
         step.reply = Message({"role": "assistant", "content": blocks})
-        reason = response.get("stop_reason", "end_turn")
-        step.stop_reason = reason if isinstance(reason, str) else None
+        reason = response.get("stop_reason")
+        # Only a stream can break off; a plain reply without a reason is a careless mock's.
+        is_broken = step.setup.fields.get("stream") and "stop_reason" in response
+        step.stop_reason = reason if isinstance(reason, str) else None if is_broken else "end_turn"
 
     def _check_outcome(self, step: Step) -> Iterator[Finding]:
         if self.budget is not None:

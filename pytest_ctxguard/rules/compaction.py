@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..wire.blocks import is_summary
 from ..wire.exchange import JSON
 from ..wire.outline import Spot, api_path, path_of
-from .evidence import describe, squash, words_of
+from .evidence import describe, differ_texts, squash, words_of
 from .finding import Finding, excerpt
 from .side_calls import main_line, reads_as_summary
 from .step import Step
@@ -179,11 +179,14 @@ def _damage(spot: Spot, original: Owed) -> Finding | None:
     was, now = (
         describe(side[field]) if field in side else "(absent)" for side in (received, block)
     )
+    evidence: tuple[tuple[str, str], ...] = (("received", was), ("sent", now))
+    if field != "tool_changes" and block.get(field) and received.get(field):
+        evidence = differ_texts(received[field], block[field])
     return Finding(
         rule="compaction-damaged",
         path=f"{path_of(spot)}.{field}",
         message=f"changes the compaction block of {original.source.name}",
-        evidence=(("received", was), ("sent", now)),
+        evidence=evidence,
         api_error=error,
         error_details={"error_code": code} if code else None,
         consequence="" if error else "The model does not get back what the API put in the block.",

@@ -10,7 +10,7 @@ from ..wire.codec import encode
 from ..wire.exchange import JSON
 from ..wire.history import Message, Prefix
 from ..wire.secrets import mask
-from .finding import excerpt
+from .finding import excerpt, printable
 
 
 def describe(content: Any) -> str:
@@ -57,40 +57,69 @@ def differ_parts(
 
 
 def differ_messages(
-    before: Prefix, after: Prefix, keys: Callable[[Message], list[int]], thinking: bool = True
+    before: Prefix,
+    after: Prefix,
+    keys: Callable[[Message], list[int]],
+    thinking: bool = True,
+    whole: bool = False,
 ) -> Difference | None:
-    """The first block of `before` that `after` does not repeat in its place."""
-    shared = before.shared_with(after)
+    """The first block in which two histories differ. Unless `whole`, `after` may go on."""
+    shared = before.shared_with(after).length
 
-    def flat(tip: Prefix) -> list[tuple[tuple[str, int], str, JSON]]:
+    def flat(tip: Prefix) -> list[_Entry]:
         return [
-            ((message.role, key), f"messages[{i}].content[{j}]", block)
-            for i, message in enumerate(tip.messages(shared.length), shared.length)
+            _Entry((message.role, key), i, j, block)
+            for i, message in enumerate(tip.messages(shared), shared)
             for j, (block, key) in enumerate(zip(message.blocks, keys(message), strict=True))
             if thinking or block["type"] not in THINKING
         ]
 
-    for old, new in zip_longest(flat(before), flat(after)):
+    olds, news = flat(before), flat(after)
+    for at, (old, new) in enumerate(zip_longest(olds, news)):
         if old is None:
-            break
-        if new is None:
-            return _difference(old[1], old[2], None)
-        if old[0] != new[0]:
-            return _difference(new[1], old[2], new[2])
+            return _difference(new.path, None, new.block) if whole else None
+        if new is not None and old.key == new.key:
+            continue
+        kept = next((later for later in olds[at:] if new and later.key == new.key), None)
+        if old.i == 0 and kept and kept.i:
+            return Difference("messages[0]", (("removed", f"the first {kept.i} messages"),))
+        if new is None or kept or old.i < new.i:
+            return _difference(old.path, old.block, None)
+        is_inserted = any(later.key == old.key for later in news[at:])
+        return _difference(new.path, None if is_inserted else old.block, new.block)
     return None
+
+
+class _Entry(NamedTuple):
+    key: tuple[str, int]
+    i: int
+    j: int
+    block: JSON
+
+    @property
+    def path(self) -> str:
+        return f"messages[{self.i}].content[{self.j}]"
 
 
 def _difference(path: str, old: JSON | None, new: JSON | None) -> Difference:
     if old is None or new is None:
         was, now = (excerpt(_text(part)) if part else "nothing" for part in (old, new))
         return Difference(path, (("was", was), ("now", now)))
-    texts = [_text(old), _text(new)]
-    offset = len(commonprefix(texts))
+    return Difference(path, differ_texts(_text(old), _text(new)))
+
+
+def differ_texts(old: str, new: str) -> tuple[tuple[str, str], ...]:
+    """Where two texts first differ, and each as it reads there, white space and all."""
     # Masked before cutting, lest the cut hide what marks a credential as one.
-    masked = [mask(text) for text in texts]
+    masked = [mask(old), mask(new)]
     start = max(0, len(commonprefix(masked)) - 20)
-    was, now = (excerpt(("…" if start else "") + text[start:], 60) for text in masked)
-    return Difference(path, (("offset", str(offset)), ("was", was), ("now", now)))
+    was, now = (
+        printable(
+            f'"{"…" * (start > 0)}{text[start : start + 60]}{"…" * (len(text) > start + 60)}"'
+        )
+        for text in masked
+    )
+    return ("offset", str(len(commonprefix([old, new])))), ("was", was), ("now", now)
 
 
 def _text(part: JSON) -> str:

@@ -102,7 +102,7 @@ def _misfits(setup: Setup, schema: MessageSchema) -> Iterator[Misfit]:
     yield from _strings(fields.get("stop_sequences"), ("stop_sequences",))
     for i, block in enumerate(_items(fields.get("system"))):
         for misfit in schema.block(block, ("system", i)):
-            yield misfit._replace(path=misfit.path[:2] + misfit.path[2:][-1:])
+            yield misfit._replace(path=misfit.path[:2] + (misfit.path[3:] or misfit.path[2:]))
     for i, tool in enumerate(_items(fields.get("tools"))):
         yield from _tool(tool, ("tools", i))
     if isinstance(fields.get("context_management"), dict):

@@ -1,6 +1,7 @@
 """The latest assistant turn keeps its thinking, whole and where the model put it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..wire.blocks import THINKING, seal
 from ..wire.exchange import JSON
@@ -32,14 +33,27 @@ def check_latest_turn(step: Step) -> Iterator[Finding]:
             yield _dropped(path, replay.source.name, received, replay.blocks)
     elif sent == issued:
         if _layout(blocks) != _layout(received):
-            yield _modified(step, replay, received, "moves", MODIFIED)
+            yield _modified(
+                step, replay, received, "moves or drops what stands around the", MODIFIED
+            )
     elif set(issued) - set(sent) and (unknown := set(sent) - set(issued)):
         block = next(b for b in blocks if b["type"] in THINKING and seal(b) in unknown)
-        yield _modified(step, replay, received, "alters", invalid_seal(block))
+        finding = _modified(step, replay, received, "alters the", invalid_seal(block))
+        lengths = f"{len(seal(block))} characters, which match none that was received"
+        yield replace(finding, evidence=(*finding.evidence, ("signature", lengths)))
     elif set(sent) <= set(issued):
         is_thinned = sent == [signature for signature in issued if signature in sent]
         if is_open or not is_thinned:
-            yield _modified(step, replay, received, "drops" if is_thinned else "reorders", MODIFIED)
+            verb = "drops some of the" if is_thinned else "alters the"
+            yield _modified(step, replay, received, verb, MODIFIED)
+    elif _holds_earlier_thinking(replay, sent):
+        yield _modified(step, replay, received, "merges earlier steps with the", MODIFIED)
+
+
+def _holds_earlier_thinking(replay: Replay, sent: list[str]) -> bool:
+    outline = replay.source.outline
+    is_resumed = outline.role(len(outline.turns) - 1) == "assistant"
+    return not is_resumed and any(seal(spot[2]) in sent for spot in outline.spots["thinking"])
 
 
 def _earlier_steps(step: Step, replay: Replay) -> Iterator[Finding]:
@@ -124,7 +138,7 @@ def _modified(step: Step, replay: Replay, received: list[JSON], verb: str, error
     return Finding(
         rule="thinking-modified",
         path=f"messages[{replay.start}].content",
-        message=f"{verb} thinking blocks of {replay.source.name}",
+        message=f"{verb} thinking of {replay.source.name}",
         evidence=_evidence(received, replay.blocks),
         api_error=f"{api_path(first)}: {error}",
         hint=VERBATIM,

@@ -1,13 +1,13 @@
 """Works out which earlier exchange a request follows. Nothing on the wire says so."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from ..wire.blocks import CALLS, THINKING, is_summary, seal
 from ..wire.exchange import JSON
 from ..wire.history import START, Fold, Message, Place, Prefix, advance
 from .evidence import prose, words_of
-from .side_calls import is_side_call, reads_as_summary
+from .side_calls import is_side_call, reads_as_summary, speaks_of_summary
 from .step import Replay, Step
 
 DISTINCTIVE = 20
@@ -44,18 +44,24 @@ class Linker:
         self._replies: defaultdict[Hashable, list[Step]] = defaultdict(list)
         self._unanswered: dict[Hashable, Step] = {}
         self._recent: list[Step] = []
+        self.reissued_ids: set[str] = set()
 
     def remember(self, step: Step) -> None:
         """Index a finished exchange by all that could identify it in a later request."""
         prompt = _prompt_key(step.request.tip)
         if step.stop_reason is None:
             self._unanswered[step.place] = self._unanswered[prompt] = step
+        elif step.stop_reason == "compaction" and not step.setup.asks_for_summary:
+            if step.request.tip.length > 1:
+                self._unanswered[prompt] = step
         if step.reply is None:
             return
         replies = self._replies
         replies[step.place].append(step)
         for block in step.reply.blocks:
             if mark := mark_of(block):
+                if mark in replies and block["type"] == "tool_use":
+                    self.reissued_ids.add(block["id"])
                 replies[mark].append(step)
         if text := prose(step.reply.blocks).strip():
             replies[step.place, text].append(step)
@@ -109,10 +115,12 @@ class Linker:
         self, step: Step, turn: int, blocks: list[JSON], before: Prefix, is_latest: bool
     ) -> Replay | None:
         place = self.place_of(before)
-        by_content, found = True, None
-        for key in _keys(blocks, place, before):
-            if found := self._replies.get(key):
-                break
+        by_content = True
+        marked = self._first_hit(filter(None, map(mark_of, reversed(blocks))))
+        worded = self._first_hit(_text_keys(blocks, place, before))
+        # Marks outrank words, but a resumed turn holds several replies, and the last is wanted.
+        resumed = [s for s in worded if s.parent in marked and s.request.tip.length > before.length]
+        found = resumed or [s for s in marked if s in worded] or marked or worded
         if not found:
             found = [s for s in self.replies_at(before) if _resembles(blocks, s)]
         if not found and is_latest:
@@ -123,10 +131,16 @@ class Linker:
         source = found[0]
         if len(found) > 1:
             source = max(
-                found[-_CANDIDATES:],
+                found,
                 key=lambda s: (s.place == place, not s.is_continued, same_agent(s, step), s.index),
             )
         return Replay(source, turn, before.length, blocks, by_content, source.place == place)
+
+    def _first_hit(self, keys: Iterable[Hashable]) -> list[Step]:
+        for key in keys:
+            if found := self._replies.get(key):
+                return found[-_CANDIDATES:]
+        return []
 
     def _replies_before(self, before: Prefix) -> list[Step]:
         """By position; or, in a trimmed history, by the two messages before it."""
@@ -151,14 +165,14 @@ class Linker:
         return None
 
     def _find_failed(self, step: Step) -> Step | None:
-        """The refused or broken request that this one repeats, shortens or adds to."""
+        """The refused, broken or paused request that this one repeats, shortens or adds to."""
         tip = step.request.tip
         keys = [step.place, _prompt_key(tip)]
         keys += [
             self.place_of(tip.first(tip.length - back)) for back in (1, 2) if back < tip.length
         ]
         for key in keys:
-            if failed := self._unanswered.get(key):
+            if (failed := self._unanswered.get(key)) and not failed.is_continued:
                 return failed
         return None
 
@@ -166,7 +180,7 @@ class Linker:
         """The conversation that a request with no known reply in it sums up, or quotes."""
         opening = step.request.tip.first(1).message
         recent = self._recent[-_RECENT:]
-        if not (reads_as_summary(opening, step.setup) or any(s.is_side_call for s in recent)):
+        if not (speaks_of_summary(opening, step.setup) or any(s.is_side_call for s in recent)):
             return None
         text = " ".join(map(words_of, (Message({"content": step.setup.system}), opening)))
         for earlier in reversed(recent):
@@ -183,28 +197,31 @@ class Linker:
         return None
 
 
-def _keys(blocks: list[JSON], place: Place, before: Prefix) -> Iterator[Hashable]:
-    """From the end, since a resumed turn holds several replies and the last is wanted."""
+def _text_keys(blocks: list[JSON], place: Place, before: Prefix) -> Iterator[Hashable]:
     for block in reversed(blocks):
         if block["type"] == "text":
             text = block["text"].strip()
             yield place, text
             yield text if len(text) >= DISTINCTIVE else (_prompt_key(before), text)
-        elif mark := mark_of(block):
-            yield mark
     text = prose(blocks).strip()
     yield from ((place, text), text)
 
 
 def _resembles(blocks: list[JSON], source: Step) -> bool:
-    """Whether a turn quotes or abridges a reply, as `str(content)` does."""
+    """Whether a turn quotes a reply, as `str(content)` does, abridges it or renumbers its calls."""
     assert source.reply
+    if (calls := _calls(blocks)) and calls == _calls(source.reply.blocks):
+        return True
     sent = prose(blocks).strip()
     said = [block.get("text") or block.get("content") for block in source.reply.blocks]
     return bool(sent) and any(
         isinstance(text, str) and text.strip() and (text.strip()[:40] in sent or sent[:40] in text)
         for text in said
     )
+
+
+def _calls(blocks: list[JSON]) -> list[tuple[str, JSON]]:
+    return [(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
 
 
 def _awaits(source: Step, step: Step) -> bool:

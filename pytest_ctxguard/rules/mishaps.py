@@ -21,7 +21,7 @@ def unexplained(error: JSON) -> Finding:
     return Finding(
         rule="overflow" if is_overflow else "invalid-request",
         path="messages" if "prompt is too long" in text else "",
-        message="was refused",
+        message="was refused as too long" if is_overflow else "was refused",
         api_error=text,
         error_details=details if isinstance(details, dict) else None,
         hint=size.TRIM if is_overflow else "change what the error names",

@@ -11,7 +11,8 @@ from .step import Step
 class Pauses:
     def __init__(self) -> None:
         self._waiting: dict[Step, None] = {}
-        self._no_summary: Step | None = None
+        self._no_summary: dict[int, Step] = {}
+        """On-demand compactions that failed, by system prompt."""
         self._talked_over: list[Step] = []
         """Compaction pauses followed by new words: a nudge to go on, or the user's next turn."""
 
@@ -22,7 +23,7 @@ class Pauses:
     def remember(self, step: Step) -> None:
         if step.setup.asks_for_summary:
             if step.reply and not any(map(is_summary, step.reply.blocks)):
-                self._no_summary = step
+                self._no_summary[step.setup.system_key] = step
         elif step.stop_reason in ("pause_turn", "compaction"):
             self._waiting[step] = None
 
@@ -39,8 +40,7 @@ class Pauses:
                 self._talked_over.append(paused)
         for paused in [s for s in self._waiting if s.place == step.place and s.setup is step.setup]:
             del self._waiting[paused]  # Asked again from the start.
-        failed, self._no_summary = self._no_summary, None
-        if failed and step.setup.system_key == failed.setup.system_key and messages:
+        if (failed := self._no_summary.pop(step.setup.system_key, None)) and messages:
             if messages[0]["role"] == "assistant" and not messages[0]["content"]:
                 yield Finding(
                     rule="stop-reason",
@@ -60,7 +60,10 @@ class Pauses:
 
 
 def _adds_new_words(step: Step, paused: Step) -> bool:
-    last = step.request.tip.message
+    node = step.request.tip
+    while node.message.role == "system":
+        node = node.parent
+    last = node.message
     words = squash(prose(last.blocks)) if last.role == "user" else ""
     earlier = [words_of(message) for message in paused.request.tip.messages()]
     return bool(words) and not any(words in old or (old and old in words) for old in earlier)

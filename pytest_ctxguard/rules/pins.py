@@ -36,7 +36,8 @@ class Pin:
         return self._in_head[setup] or self._in_messages(tip)
 
     def was_sent(self, step: Step) -> bool:
-        return step.view is not None and self.is_in(step.setup, step.request.tip)
+        """A request that could not be read gets the benefit of the doubt."""
+        return step.view is None or self.is_in(step.setup, step.request.tip)
 
     def _last_holder(self, step: Step | None) -> Step | None:
         """The latest request in a step's line that showed the pin to the model."""

@@ -42,7 +42,8 @@ class Reader:
         if request.body.get("thread") is not None:
             later = [*self._threads.check(request), *later]
             previous = previous_id(request.body)
-            if earlier := self._threads.stored.get(previous or ""):
+            earlier = self._threads.stored.get(previous or "")
+            if earlier and earlier.is_readable:
                 first_sent = earlier.request.tip.length + 1
                 request = self._threads.rebuild(request, earlier)
             elif previous:

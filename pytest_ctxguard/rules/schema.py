@@ -135,7 +135,8 @@ def _explain(misfit: Misfit, message: Any) -> Finding:
         hint = "mark a text, tool_use or tool_result block with {'type': 'ephemeral'}"
         return as_finding(misfit, "cache-control", hint)
     if kind in THINKING:
-        return as_finding(misfit, "thinking-modified", _VERBATIM)
+        finding = as_finding(misfit, "thinking-modified", _VERBATIM)
+        return replace(finding, message=f"has a {kind} block that lost its {path[-1]} field")
     if kind == "compaction":
         return as_finding(misfit, "compaction-damaged", _VERBATIM)
     if path[-1] in ("id", "tool_use_id"):

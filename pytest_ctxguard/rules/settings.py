@@ -227,10 +227,12 @@ def _threshold(setup: Setup, name: str, path: str, prefix: str) -> Iterator[Find
     if setup.lacks_beta("threshold_compaction"):
         error = f"{prefix}: {wrong_tag((), name, _ids(setup, compact=False)).reason}"
         beta = min(setup.table.betas["threshold_compaction"])
-        yield refuse(path, error, f"send the beta {beta}", rule)
+        finding = refuse(path, error, f"send the beta {beta}", rule)
+        yield replace(finding, message="asks for compaction without its beta")
     elif not setup.model.compaction:
         error = f"'{setup.model_name}' does not support the '{name}' context management strategy."
-        yield refuse(path, error, "summarise on the client for this model", rule)
+        finding = refuse(path, error, "summarise on the client for this model", rule)
+        yield replace(finding, message=f"asks for compaction, which {setup.model.id} lacks")
     elif (setup.compaction_trigger or 0) < least:
         error = f"{prefix}.{name}: trigger.value must be at least {least}"
         hint = f"use {least} or more; in a test, scale= or api.compact() makes it fire"

@@ -2,46 +2,53 @@
 
 import re
 
+from ..wire.blocks import text_of
 from ..wire.history import Message
 from ..wire.setup import Setup
 from .evidence import prose
 from .step import Step
 
-_CHORE = re.compile(
-    r"\b(summar|title|recap\b|condens|compress|compact|classif|extract|hand-?off|digest|tl;?dr)"
-)
+_CHORES = ("summar", "title", "recap", "condens", "compress", "compact", "classif", "extract")
 _THE_CONVERSATION = re.compile(
     r"\b(conversation|chat|history|above|so far|transcript|discussion|dialog"
     r"|these (messages|turns))"
 )
+_THE_PAST = r"(conversation|context|turns|messages|chat|history|session|discussion)"
 _SUMMARY = re.compile(
-    r"summar|recap\b|(earlier|previous|prior) (conversation|context|turns|messages)"
-    r"|conversation so far"
+    r"^\W*(\w+[ _-])?(summary|recap)\s*([:\]>)*\n]|so far)"
+    rf"|(summary|recap) of (\w+ ){{0,2}}{_THE_PAST}|(earlier|previous|prior) {_THE_PAST}"
+    rf"|{_THE_PAST} (so far|summary|(was |were )?(compacted|removed|omitted|truncated))"
+    r"|out of context",
+    re.MULTILINE,
 )
+_HINTS = ("summar", "recap", "earlier", "previous", "so far", "context", "messages")
+_ASKS = re.compile(r"summari[sz]e\b|\b(write|give|make|produce|create)\b.{0,30}summary")
 
 
-def _edges(message: Message) -> str:
-    """An instruction stands before or after what it quotes."""
-    text = prose(message.blocks)
-    return (text if len(text) < 800 else f"{text[:400]} {text[-400:]}").lower()
+def _edges(text: str) -> str:
+    """An instruction or a label stands before or after what it quotes."""
+    return (text if len(text) < 800 else f"{text[:400]}\n{text[-400:]}").lower()
 
 
 def _system(setup: Setup) -> str:
     return prose(setup.system).lower()
 
 
+def _is_summary(text: str) -> bool:
+    return bool(_SUMMARY.search(text)) and not _ASKS.search(text[:200])
+
+
+def speaks_of_summary(opening: Message, setup: Setup) -> bool:
+    """Whether a conversation may open with a summary of another, or by asking for one."""
+    text = _edges(prose(opening.blocks))
+    if setup.system:
+        text += _system(setup)
+    return any(word in text for word in _HINTS)
+
+
 def reads_as_summary(opening: Message, setup: Setup) -> bool:
-    """Whether a conversation opens by summing up another, or by asking for that."""
-    text = _edges(opening)
-    if _SUMMARY.search(text):
-        # "Summarise this article" starts afresh.
-        return not re.search(r"summari[sz]e\b", text) or bool(_THE_CONVERSATION.search(text))
-    return setup.fields.get("system") is not None and _mentions_summary(setup)
-
-
-def _mentions_summary(setup: Setup) -> bool:
-    text = prose(setup.system)
-    return "summar" in f"{text[:400]} {text[-2000:]}".lower()
+    """Whether a conversation opens by summing up another."""
+    return _is_summary(_edges(prose(opening.blocks))) or _is_summary(_edges(_system(setup)))
 
 
 def main_line(step: Step | None) -> Step | None:
@@ -58,24 +65,37 @@ def is_side_call(step: Step, parent: Step) -> bool:
     if here.asks_for_summary:
         return False
     last = step.request.tip.message
-    ask = _edges(last) if last.role == "user" else ""
-    asks_chore = bool(_CHORE.search(ask))
-    new_system = here is not there and here.system_key != there.system_key
-    new_tools = here is not there and here.tools_key != there.tools_key
+    ask = _edges(prose(last.blocks)) if last.role == "user" else ""
+    # What follows a summariser holds a summary, which is not a request for one.
+    asks_chore = not parent.is_side_call and any(word in ask for word in _CHORES)
+    is_about_conversation = asks_chore and bool(_THE_CONVERSATION.search(ask))
+    if here is there:
+        return is_about_conversation
+    new_system, new_tools = here.system_key != there.system_key, here.tools_key != there.tools_key
     new_model = here.model is not there.model
-    if not (new_system or new_tools or new_model):
-        # "Summary of the conversation: ..." in the only message is the next turn, not a chore.
-        return asks_chore and not parent.is_side_call and bool(_THE_CONVERSATION.search(ask))
-    if parent.is_side_call and here.system_key == parent.setup.system_key and new_system:
+    if parent.is_side_call and new_system and here.system_key == parent.setup.system_key:
         return True
-    if asks_chore and not parent.is_side_call:
+    if is_about_conversation or (here.forces_tool and new_tools and not there.forces_tool):
         return True
-    if not new_system or (here.tools and not new_tools):
+    if here.tools and not new_tools and not new_model:
         return False
-    return new_model or _is_another_role(_system(here), _system(there))
+    system = _system(here)
+    is_another_role = new_system and _is_another_role(here, there)
+    if asks_chore:
+        return new_model or new_tools or is_another_role or (new_system and not system)
+    if _is_summary(_edges(system)) and not new_model:
+        return False
+    return is_another_role or (new_system and new_model)
 
 
-def _is_another_role(system: str, earlier: str) -> bool:
-    """A prompt that is rendered afresh keeps most of its words; one that is dropped has none."""
-    words, old = set(system.split()), set(earlier.split())
+def _is_another_role(here: Setup, there: Setup) -> bool:
+    """A prompt that is rendered afresh keeps a sentence, or most words; a dropped one has none."""
+    if _sentences(here) & _sentences(there):
+        return False
+    words, old = set(_system(here).split()), set(_system(there).split())
     return bool(words) and len(words & old) < 0.5 * min(len(words), len(old) or 1)
+
+
+def _sentences(setup: Setup) -> set[str]:
+    text = "\n".join(map(text_of, setup.system))
+    return {part.strip() for part in re.split(r"[.!?\n]", text) if len(part.strip()) >= 15}

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..wire.blocks import THINKING, is_summary, seal, system_identity, value_identity
+from ..wire.blocks import THINKING, is_summary, seal, system_identity, text_of, value_identity
 from ..wire.exchange import JSON
 from ..wire.history import START, Fold, Message, Place, Prefix, advance
 from ..wire.models import Model
 from ..wire.outline import api_path
 from ..wire.setup import Setup
-from .evidence import Difference, differ_messages, differ_parts
+from .evidence import Difference, differ_messages, differ_parts, differ_texts, prose
 from .finding import Finding
 from .linking import Linker
 from .step import Step
 
-VERBATIM = "append response.content as it is; store signatures whole"
+VERBATIM = "append response.content as it is, and store every field of it whole"
 MODIFIED = (
     "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified. "
     "These blocks must remain as they were in the original response."
@@ -69,6 +69,7 @@ class Signatures:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self.issued: dict[str, Issue] = {}
+        self._is_careless = False
         self._summarised: dict[str, Place] = {}
         self._state: Fold[_State] = Fold(_State(), self._read)
 
@@ -77,6 +78,8 @@ class Signatures:
         if not any("signature" in block or "data" in block for block in reply.blocks):
             return
         place, previous, _ = self._state(tip)
+        # Unless the stream broke there, it is a mock that leaves signatures blank.
+        self._is_careless |= any(b["type"] in THINKING and not seal(b) for b in reply.blocks[:-1])
         for block, key in zip(reply.blocks, reply.keys, strict=True):
             if is_summary(block):
                 if block.get("signature") and setup.asks_for_summary:
@@ -130,7 +133,7 @@ class Signatures:
         """Whether an unknown seal stands where one that was issued belongs."""
         sent = seal(block)
         if not sent:
-            return True
+            return not self._is_careless
         blocks = node.message.blocks
         present = {seal(other) for other in blocks if other["type"] in THINKING}
 
@@ -140,15 +143,19 @@ class Signatures:
             )
             return [issued for issued in seals if issued and issued not in present]
 
-        callers = [self._linker.author_of(b) for b in blocks if b["type"] == "tool_use"]
-        return any(step and absent(step) for step in callers) or any(
-            sent in issued or issued in sent
-            for step in self._linker.replies_at(node.parent)
-            for issued in absent(step)
-        )
+        calls = [block for block in blocks if block["type"] == "tool_use"]
+        callers = list(filter(None, map(self._linker.author_of, calls)))
+        words = prose(blocks)
+        for step in self._linker.replies_at(node.parent):
+            is_this_turn = words and step.reply and prose(step.reply.blocks) == words
+            if step in callers or is_this_turn:
+                return True
+            if any(sent in issued or issued in sent for issued in absent(step)):
+                return True
+        return any(map(absent, callers))
 
     def check(self, step: Step) -> Iterator[Finding]:
-        if not self.issued:
+        if not (self.issued or step.parent):
             spots = step.outline.fresh("thinking")
             uses = [_Use(("", 0, 0, "seal"), *s[:3], None) for s in spots if not seal(s[2])]
         else:
@@ -179,6 +186,10 @@ class Signatures:
                 step.dropped_thinking.setdefault(seal(spot[2]), report)
 
 
+def _keys(message: Message) -> list[int]:
+    return message.keys
+
+
 def _binds(model: Model) -> bool:
     return model.prefix_check != "never"
 
@@ -196,6 +207,7 @@ def _damaged(step: Step, use: _Use) -> Finding:
         rule="thinking-modified",
         path=f"messages[{use.i}].content[{use.j}]",
         message=f"has a thinking block whose {what} is not what the API sent",
+        evidence=differ_texts(text_of(use.issue.block), text_of(use.block)) if use.issue else (),
         api_error=f"messages.{use.i}.content.{use.j}: {error}",
         hint=VERBATIM,
     )
@@ -246,7 +258,9 @@ def _what_changed(step: Step, use: _Use, issue: Issue) -> Difference:
     elif then.system_key != now.system_key:
         found = differ_parts("system", then.system, now.system, system_identity)
     elif use.kind[3] == "gap":
-        found = Difference("the thinking blocks before it are not the run that it followed", ())
+        found = Difference("an earlier thinking block was removed, or put back", ())
     elif not step.outline.summary:
-        found = differ_messages(issue.tip, step.request.tip, lambda m: m.keys, thinking=False)
+        found = differ_messages(
+            issue.tip, step.request.tip.first(use.i), _keys, thinking=False, whole=True
+        )
     return found or Difference(f"the content before it, up to messages[{use.i}]", ())

@@ -1,6 +1,7 @@
 """Server-side threads: rebuilding the conversation, and what a thread refuses."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..wire.exchange import JSON
 from ..wire.request import Request, Store
@@ -44,6 +45,7 @@ class Threads:
         last = step.reply.blocks[-1]["type"] if step.reply.blocks else ""
         if not (step.stop_reason == "max_tokens" and last == "tool_use"):
             self.stored[str(response.get("id"))] = step
+            self._continued.discard(str(response.get("id")))  # A mock may give one id to all.
 
     def rebuild(self, request: Request, earlier: Step) -> Request:
         """The whole conversation that a continuing request stands for."""
@@ -77,10 +79,10 @@ class Threads:
             yield from self._continuation(setup, previous or "")
 
     def _continuation(self, setup: Setup, previous: str) -> Iterator[Finding]:
-        for name in _STORED:
-            if name in setup.fields:
-                error = f"{name}: may not be set when continuing a thread"
-                yield _refusal(error, f"send {name} only when you create the thread")
+        if resent := [name for name in _STORED if name in setup.fields]:
+            error = f"{resent[0]}: may not be set when continuing a thread"
+            hint = f"send {' and '.join(resent)} only when you create the thread"
+            yield replace(_refusal(error, hint), path=resent[0])
         was, now = _fingerprint(self.stored[previous].setup), _fingerprint(setup)
         if changed := [name for name in was if was[name] != now[name]]:
             yield _refusal(

@@ -8,6 +8,7 @@ from ..wire.exchange import JSON
 from ..wire.memory_paths import command_fault
 from ..wire.outline import Spot, path_of
 from ..wire.secrets import find_secret
+from ..wire.setup import Setup
 from .finding import Finding, excerpt
 from .step import Step
 
@@ -15,9 +16,10 @@ _VOID = ("refusal", "schema_enforcement_failed")
 _CUT = ("max_tokens", "model_context_window_exceeded", "server_timeout", None)
 # Many handlers return an error as plain text, with no is_error.
 _DECLINED = re.compile(
-    r"error|invalid|denied|refus|reject|forbidden|blocked|cancel|skipp|truncated|incomplete|fail"
+    r"""^\W*(\w+ )?(\w*error(?!s|"?: ?(null|false|""))|invalid|fail|refus|reject|block|skip"""
+    r"|cancel|truncated|incomplete|forbidden)"
     r"|\bnot (run|executed|allowed|permitted|found|stored|saved)|must (start|be|stay)|cannot|can't"
-    r"|does not exist|escape|outside|traversal|redacted|masked|cut off",
+    r"|denied|does not exist|escape|outside|traversal|redacted|masked|cut off|missing \d+ required",
     re.IGNORECASE,
 )
 _WRITTEN = ("file_text", "new_str", "insert_text")
@@ -46,7 +48,7 @@ class ToolRuns:
                 if source:
                     yield _ran_unsafe(spot, source)
                 if command and "command" in command[2]["input"]:
-                    yield from _memory(command)
+                    yield from _memory(command, step.setup)
 
 
 def _was_carried_out(result: JSON) -> bool:
@@ -70,10 +72,17 @@ def _ran_unsafe(spot: Spot, source: Step) -> Finding:
     )
 
 
-def _memory(spot: Spot) -> Iterator[Finding]:
+def _memory(spot: Spot, setup: Setup) -> Iterator[Finding]:
     command, path = spot[2]["input"], f"{path_of(spot)}.input"
     name = excerpt(str(command["command"]))
-    if fault := command_fault(command):
+    fault = command_fault(command)
+    if fault and any(
+        tool.get("name") == "memory" and "input_schema" in tool for tool in setup.tools
+    ):
+        # A tool of the client's own design need not keep its files under /memories.
+        given = str(command.get(fault[0]))
+        fault = fault if given.startswith("/memories") or ".." in given else None
+    if fault:
         argument, reason = fault
         yield Finding(
             rule="memory-path",

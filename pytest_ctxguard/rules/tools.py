@@ -1,7 +1,7 @@
 """Every tool call has its result, in the right place, and every result its call."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ..wire.blocks import as_blocks
@@ -11,10 +11,12 @@ from .step import Step
 
 _ID = "^[a-zA-Z0-9_-]+$"
 _is_id = re.compile(_ID).fullmatch
+_RESULTS_FIRST = "open the user turn right after the calls with all their results; put text after"
 _CUT_WHOLE_TURNS = "cut a history only before a plain user message, so that pairs stay together"
 
 
-def check_tools(step: Step) -> Iterator[Finding]:
+def check_tools(step: Step, reissued: set[str]) -> Iterator[Finding]:
+    """`reissued` holds the call ids that replies themselves repeated, as a mock's do."""
     outline = step.outline
     spots = outline.spots
     visible = outline.visible_turn
@@ -24,7 +26,7 @@ def check_tools(step: Step) -> Iterator[Finding]:
         results = outline.since("tool_result", fresh)
         if not _plainly_paired(outline, calls, results):
             yield from _pairs(step, calls, results)
-        yield from _ids(outline, calls)
+        yield from _ids(outline, calls, reissued)
         for spot in results:
             if "is_error" in spot[2] and spot[2]["is_error"]:
                 yield from _error_result(spot)
@@ -65,15 +67,19 @@ def _pairs(step: Step, calls: list[Spot], results: list[Spot]) -> Iterator[Findi
                 yield fault_at("tool-pairing", spot, f"has a {kind} in the wrong role", error, hint)
     if is_misplaced:
         return
-    last_answer = {spot[2]["tool_use_id"]: spot[3] for spot in results}
+    # An id that several calls share is not answered by another call's result.
+    asked_for = Counter(spot[2]["id"] for spot in calls)
+    answered_anywhere = {
+        spot[2]["tool_use_id"] for spot in results if asked_for[spot[2]["tool_use_id"]] == 1
+    }
     for turn in sorted(pairs):
         asked, answers = pairs[turn]
         if turn < len(outline.turns) or not step.is_open_ended:
-            yield from _one_turn(step, asked, answers, last_answer)
+            yield from _one_turn(step, asked, answers, answered_anywhere)
 
 
 def _one_turn(
-    step: Step, calls: list[Spot], results: list[Spot], last_answer: dict[str, int]
+    step: Step, calls: list[Spot], results: list[Spot], answered_anywhere: set[str]
 ) -> Iterator[Finding]:
     asked = {spot[2]["id"]: spot for spot in calls}
     answered: dict[str, bool] = {}
@@ -105,10 +111,9 @@ def _one_turn(
         return
     call = asked[missing[0]]
     error = unanswered(call[3], missing)
-    if all(last_answer.get(call_id, 0) > call[3] for call_id in missing):
-        message = f"has other content between the call {missing[0]} and its result"
-        hint = "open the next user turn with all the results; put text after them"
-        yield fault_at("tool-order", call, message, error, hint)
+    if all(call_id in answered_anywhere for call_id in missing):
+        message = f"does not follow the call {missing[0]} at once with its result"
+        yield fault_at("tool-order", call, message, error, _RESULTS_FIRST)
     else:
         hint = "answer every call; give one that was not run a result with is_error"
         source = step.replay.source if step.replay and step.replay.turn == call[3] else None
@@ -124,6 +129,8 @@ def _why_orphaned(outline: Outline, call_id: str) -> tuple[str, str]:
     if any(spot[2].get("id") == call_id for spot in outline.spots["server"]):
         return "server-tool-pair", "the server answers its own calls: send no tool_result for them"
     if any(spot[2]["id"] == call_id for spot in outline.spots["tool_use"]):
+        if sum(spot[2]["tool_use_id"] == call_id for spot in outline.spots["tool_result"]) == 1:
+            return "tool-order", _RESULTS_FIRST
         return "tool-pairing", "send a result once, in the user turn right after its call"
     return "tool-pairing", _CUT_WHOLE_TURNS
 
@@ -136,7 +143,7 @@ def unanswered(turn: int, ids: list[str]) -> str:
     )
 
 
-def _ids(outline: Outline, calls: list[Spot]) -> Iterator[Finding]:
+def _ids(outline: Outline, calls: list[Spot], reissued: set[str]) -> Iterator[Finding]:
     ids = [spot[2]["id"] for spot in calls]
     joined = "_".join(ids)
     if "" in ids or (joined and not _is_id(joined)):
@@ -147,10 +154,10 @@ def _ids(outline: Outline, calls: list[Spot]) -> Iterator[Finding]:
                 yield fault_at("tool-pairing", spot, "has a malformed call id", error, hint)
     every = outline.spots["tool_use"]
     if ids and len({spot[2]["id"] for spot in every}) < len(every):
-        yield from _repeated_ids(every)
+        yield from _repeated_ids(every, reissued)
 
 
-def _repeated_ids(calls: list[Spot]) -> Iterator[Finding]:
+def _repeated_ids(calls: list[Spot], reissued: set[str]) -> Iterator[Finding]:
     turns: dict[str, int] = {}
     for spot in calls:
         call_id = spot[2]["id"]
@@ -158,7 +165,7 @@ def _repeated_ids(calls: list[Spot]) -> Iterator[Finding]:
             error = f"{turn_path(spot)}: `tool_use` ids must be unique"
             hint = "append each reply once"
             yield fault_at("tool-pairing", spot, f"has the call {call_id} twice", error, hint)
-        elif call_id in turns:
+        elif call_id in turns and call_id not in reissued:
             yield Finding(
                 rule="tool-pairing",
                 severity="warning",

@@ -21,7 +21,10 @@ _EFFECTS = {
 
 def cause_of(step: Step | None, finding: Finding) -> Hashable:
     """A fault is resent with its history, so within a conversation one cause has many findings."""
-    conversation = step.conversation if step and finding.rule != "unknown-model" else None
+    conversation = step.conversation if step else None
+    is_between_conversations = finding.rule == "cache-bust" and step and step.parent is None
+    if finding.rule == "unknown-model" or is_between_conversations:
+        conversation = None
     return conversation, finding.rule, finding.severity, finding.hint, finding.subject
 
 

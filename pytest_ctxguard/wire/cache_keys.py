@@ -32,12 +32,12 @@ def ttl_of(marker: JSON) -> str:
     return marker.get("ttl") or "5m"
 
 
-def message_settings(setup: Setup) -> dict[str, object]:
+def message_settings(setup: Setup) -> dict[str, str]:
     """The settings whose change invalidates cached messages, but not tools or system."""
-    thinking = setup.thinking
+    named = (setup.fields.get("tool_choice") or {}).get("name") or ""
     return {
-        "tool_choice": (setup.tool_choice, (setup.fields.get("tool_choice") or {}).get("name")),
-        "thinking": (thinking["type"], thinking.get("budget_tokens")),
+        "tool_choice": f"{setup.tool_choice} {named}".strip(),
+        "thinking": f"{setup.thinking['type']} {setup.thinking.get('budget_tokens') or ''}".strip(),
         "output_config.effort": setup.effort or "high",
     }
 

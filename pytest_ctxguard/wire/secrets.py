@@ -105,6 +105,7 @@ _CARD = re.compile(
     r"|3[47]\d\d([ -]?)\d{6}\2\d{5})(?![\w-]|\.\d| \d{4})"
 )
 _CARD_LABEL = re.compile(rb"(?<![a-z])(?:card|visa|mastercard|amex|credit|debit|cc)(?![a-z])")
+_SSN = re.compile(rb"\b(?:ssn|social security)\b[^\d\n]{0,24}(\d{3}-\d\d-\d{4})(?![\d-])")
 
 
 def find_secret(text: str) -> str | None:
@@ -135,6 +136,7 @@ def _spans(text: str) -> list[_Span]:
         *_tokens(text, lowered),
         *_passwords(text, lowered),
         *_cards(text, lowered),
+        *_social_security_numbers(lowered),
     ]
     return sorted(spans, key=lambda span: span[0])
 
@@ -214,6 +216,12 @@ def _cards(text: str, lowered: bytes) -> Iterator[_Span]:
             if card and _luhn(card[0]) and _CARD_LABEL.search(lowered, max(0, start - 48), start):
                 yield *card.span(), "card number"
             start = digits.find(shape, start + len(shape))
+
+
+def _social_security_numbers(lowered: bytes) -> Iterator[_Span]:
+    if b"ssn" in lowered or b"social security" in lowered:
+        for found in _SSN.finditer(lowered):
+            yield *found.span(1), "social security number"
 
 
 def _luhn(number: str) -> bool:

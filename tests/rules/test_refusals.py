@@ -543,6 +543,7 @@ def test_doubtful_shape_is_no_error(row):
     ("row", "code"),
     {
         "misplaced": (ex([Q, bot(signed()), Q]), "compaction_block_misplaced"),
+        "in-system": (ex([system([signed()]), Q]), "compaction_block_misplaced"),
         "ambiguous": (ex([bot(signed("A."), signed("B.")), Q]), "compaction_block_ambiguous"),
         "incomplete": (ex(CALLED, compaction=SUMMARIZE), "compaction_incomplete_turn"),
         "content": (ex([bot(signed() | {"content": "No."}), Q]), "compaction_content_mismatch"),
@@ -553,6 +554,12 @@ def test_coded_refusal(row, code):
     issued = ex([Q, A], bot(signed()), stop="compaction", compaction=SUMMARIZE)
     refusal = next(finding for finding in findings_of([issued, row]) if finding.api_error)
     assert refusal.error_details["error_code"] == code
+
+
+def test_a_marker_on_empty_text_is_refused_as_a_marker():
+    first = findings_of([ex([user("Hi", marked(""))])])[0]
+    assert first.rule == "cache-control"
+    assert "messages.0.content.1.text: cache_control cannot be set for empty" in first.api_error
 
 
 CITED = {"type": "char_location", "cited_text": "a", "document_index": 0, "document_title": None}

@@ -148,7 +148,6 @@ def old_markers_are_never_removed(bug):
     each={
         "redacted": [bot(think(1), marked(redacted(1)), call(1)), user(result(1))],
         "nested": [bot(think(1), redacted(1), call(1)), user(result(1, [marked("Row.")]))],
-        "empty-text": [bot(think(1), redacted(1), call(1)), user(result(1), marked(""))],
         "hour-last": [bot(think(1), redacted(1), marked(call(1))), user(marked(result(1), HOUR))],
     },
 )

@@ -163,7 +163,6 @@ def signed_summary(bug, sent):
         "after-text": [bot("Summary:", signed())],
         "after-a-user-note": [user("Summary:", signed())],
         "twice": [bot(signed()), ASK, bot(signed())],
-        "in-a-system-message": [{"role": "system", "content": [signed()]}],
     },
 )
 def signed_block(bug, sent):
@@ -251,13 +250,6 @@ def tool_changes_are_lost(bug):
     block = signed(tool_changes=[{"type": "tool_removal", "tool": {"name": "lookup"}}])
     sent = without(block, "tool_changes") if bug else block
     return [summarised([ASK, SAID], block), ex([bot(sent), MORE])]
-
-
-@twin("compaction-damaged")
-def summary_is_replaced_by_a_placeholder(bug):
-    reply = bot(summary(), "Done.")
-    sent = bot(summary("[summary]"), "Done.") if bug else reply
-    return [ex(LONG, reply, **COMPACTS), ex([sent, LAST], **COMPACTS)]
 
 
 @twin("compaction-misplaced", True)

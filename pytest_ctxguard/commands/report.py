@@ -24,7 +24,7 @@ def run(options: Namespace) -> int:
     for file, checker, findings in survey.recordings():
         # A log can hold many recordings. The later ones go by the line on which they start.
         start = checker.steps[0].exchange.origin if file == previous and checker.steps else None
-        found += conversations(checker, findings, start or file)
+        found += conversations(checker, findings, start or file, is_recording=True)
         previous = file
     if not survey.requests:
         raise UsageError(f"there is nothing to report: found {survey.summary()}")

@@ -80,7 +80,7 @@ class Chart:
         title = "Input tokens" + " (estimated)" * all(row["is_estimate"] for row in rows)
         stacks = [[*row["parts"], row["cleared"]] for row in rows]
         drawn = [
-            *self._axis(main, title, rounded, ticks=int(main.height // 55)),
+            *self._axis(main, title, rounded, ticks=3 if len(rows) > _FEW else 2),
             *self._stacks(main, (*PARTS, "cleared"), stacks),
             *self._estimates(main),
             *self._limits(main),
@@ -171,7 +171,8 @@ class Chart:
             is_drawn = tokens <= panel.most
             label_y = max(label_y + _LINE_HEIGHT, panel.y(tokens) + 4 if is_drawn else 0)
             label = f"{'' if is_drawn else '↑ '}{name} {rounded(tokens)}"
-            yield tag(f"text.limit.{style_of(name)}", label, x=_RIGHT + 8, y=label_y)
+            style = style_of(name) if is_drawn else "distant"
+            yield tag(f"text.limit.{style}", label, x=_RIGHT + 8, y=label_y)
 
     def _compactions(self, panel: _Panel) -> Iterator[Markup]:
         for at, row in enumerate(self._rows):

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from itertools import groupby, pairwise
 
+from ..rules.calibration import recorded_size
 from ..rules.checker import Checker
 from ..rules.evidence import prose
 from ..rules.finding import Finding, excerpt, printable
-from ..rules.size import recorded_size, size_of
+from ..rules.size import size_of
 from ..rules.step import Step
 from ..wire.blocks import CALLS, THINKING, is_summary
 from ..wire.call import error_of
@@ -24,8 +25,13 @@ _PART_OF = {
 _RUN_START, _RUN_END, _MOST_LINES, _LONGEST_TEXT = 3, 3, 40, 600
 
 
-def conversations(checker: Checker, findings: Iterable[Finding], title: str) -> list[Conversation]:
-    """One entry for each conversation. Findings of no request go with the first."""
+def conversations(
+    checker: Checker, findings: Iterable[Finding], title: str, *, is_recording: bool = False
+) -> list[Conversation]:
+    """One entry for each conversation. Findings of no request go with the first.
+
+    Unless the traffic `is_recording`, its usage may be the fake's, which is itself an estimate.
+    """
     steps = checker.steps
     cards: dict[int | None, list[FindingCard]] = {}
     for finding in findings:
@@ -37,7 +43,7 @@ def conversations(checker: Checker, findings: Iterable[Finding], title: str) -> 
         groups.setdefault(step.conversation if step.conversation >= 0 else step.index, []).append(
             step
         )
-    rows = _Rows(checker)
+    rows = _Rows(checker, is_recording)
     found = [
         Conversation(
             title=printable(title) + (f" ({number} of {len(groups)})" if len(groups) > 1 else ""),
@@ -85,13 +91,13 @@ def _card(finding: Finding) -> FindingCard:
 
 
 class _Rows:
-    def __init__(self, checker: Checker) -> None:
+    def __init__(self, checker: Checker, is_recording: bool) -> None:
         self._checker = checker
         self._histories: dict[Gauge, Fold[list[int]]] = {}
         self._diffs = _diffs(checker.steps)
         # The fake reports the estimate as its usage, to the token. The real API does not.
-        self._has_real_counts = any(
-            step.view and _believable_size(step) not in (None, step.view.tokens)
+        self._has_real_counts = is_recording or any(
+            step.view and _believable_size(step) not in (0, step.view.tokens)
             for step in checker.steps
         )
 
@@ -110,6 +116,8 @@ class _Rows:
             )
         elif step.exchange.status in (None, 200) and not (step.refusal or step.setup.counts_only):
             cost = size * model.price.input / 1e6
+        is_made_up = step.view is not None and recorded != recorded_size(step)
+        is_priced = bill is not None and self._has_real_counts and model.known and not is_made_up
         return RequestRow(
             number=step.index + 1,
             parts=self._parts(step, size),
@@ -120,7 +128,7 @@ class _Rows:
             is_side_call=step.is_side_call,
             bill=bill,
             cost=cost,
-            is_cost_estimate=bool(cost) and not (bill and self._has_real_counts and model.known),
+            is_cost_estimate=bool(cost) and not is_priced,
             outcome=_short(_outcome(step)),
             diff=self._diffs[step.index],
         )
@@ -168,10 +176,10 @@ def _add(earlier: list[int], node: Prefix, gauge: Gauge) -> list[int]:
     return parts
 
 
-def _believable_size(step: Step) -> int | None:
-    """The recorded size, unless the checker took it for a mock's."""
+def _believable_size(step: Step) -> int:
+    """The recorded size; 0 if there is none, or the checker took it for a mock's."""
     recorded = recorded_size(step)
-    return recorded if step.view and recorded == size_of(step) else None
+    return recorded if step.view and recorded == size_of(step) else 0
 
 
 def _cleared(step: Step) -> int:

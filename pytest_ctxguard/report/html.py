@@ -21,8 +21,9 @@ _OPEN_AT_FIRST = 3
 _PLACES_LINKED = 3
 _FOOTNOTE = (
     "≈ marks an estimate. Other figures come from the usage that responses recorded, at list "
-    "prices; how a request's tokens divide into parts is always estimated. Credentials are masked "
-    "by their shape, and excerpts of the conversations remain."
+    "prices; how a request's tokens divide into parts is always estimated. In a diff, + is added, "
+    "- removed, ~ changed, ! edited by the API, and < the reply. Credentials are masked by their "
+    "shape; excerpts of the conversations remain."
 )
 
 

@@ -25,7 +25,7 @@ def rounded(tokens: float) -> str:
 def dollars(cost: float) -> str:
     if 0 < cost < 0.00005:
         return "<$0.0001"
-    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
+    return f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.4f}"
 
 
 def marked(figure: str, is_estimate: bool) -> str:

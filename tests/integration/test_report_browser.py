@@ -20,7 +20,7 @@ traffic = runpy.run_path(str(Path(__file__).parents[1] / "report" / "report_traf
 
 FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
+    *("--disable-background-networking", "--disable-component-update", "--disable-lcd-text"),
 ]
 
 

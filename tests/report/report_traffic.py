@@ -28,7 +28,7 @@ MANAGED = {
 }
 
 
-def run_agent(turns=56):
+def run_agent(turns=60):
     """An agent that is cleared and compacted, and that once loses the compaction block."""
     guard, has_slipped = Guard(), False
     system = "You move a shop's billing from MySQL to Postgres, one module at a time. " * 120
@@ -55,7 +55,7 @@ def run_agent(turns=56):
             content = reply.content
             if content[0].type == "compaction" and not has_slipped:
                 content, has_slipped = content[1:], True
-            source = "total = cursor.execute(query, rows)\n" * (120 + turn * 37 % 170)
+            source = "total = cursor.execute(query, rows)\n" * (70 + turn * 37 % 80)
             result = {"type": "tool_result", "tool_use_id": content[-1].id, "content": source}
             messages += [
                 {"role": "assistant", "content": content},

@@ -74,7 +74,13 @@ def test_recorded_usage_is_used_where_there_is_one():
 def test_a_mocks_made_up_count_gives_way_to_the_estimate():
     rows = chat_rows(1, "word " * 1000, usage=lambda _: {"input_tokens": 10, "output_tokens": 1})
     (row,) = figures(rows)[0]["requests"]
-    assert (sum(row["parts"]) > 900, row["is_estimate"]) == (True, True)
+    assert sum(row["parts"]) > 900
+    assert (row["is_estimate"], row["is_cost_estimate"]) == (True, True)
+
+
+def test_a_recorded_count_that_equals_the_estimate_is_still_recorded(agent):
+    (conversation,) = conversations(agent[0].checker, [], "log", is_recording=True)
+    assert not any(row["is_estimate"] for row in conversation["requests"])
 
 
 def test_a_refused_request_costs_nothing():

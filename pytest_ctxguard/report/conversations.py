@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from itertools import groupby, pairwise
 
-from ..rules.calibration import recorded_size
 from ..rules.checker import Checker
 from ..rules.evidence import prose
 from ..rules.finding import Finding, excerpt, printable
-from ..rules.size import size_of
+from ..rules.size import recorded_size, size_of
 from ..rules.step import Step
 from ..wire.blocks import CALLS, THINKING, is_summary
 from ..wire.call import error_of

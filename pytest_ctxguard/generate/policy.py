@@ -65,8 +65,10 @@ def assert_policy(
     keywords |= {"budget": budget} if budget else {}
     keywords |= {"time_limit": time_limit} if time_limit != _TIME_LIMIT else {}
     code = regression_test(trim, sys._getframe(1), plan, search.writer, keywords)
-    detail = f"{show(trial, request, 'The smallest such history')}\n\n{code}"
-    raise ContextError(trial.findings + _further(trial, failures), detail) from None
+    further = _further(trial, failures)
+    title = "The smallest history with the first fault" if further else "The smallest such history"
+    detail = f"{show(trial, request, title)}\n\n{code}"
+    raise ContextError(trial.findings + further, detail) from None
 
 
 def _further(shown: Trial, failures: list[tuple[Plan, Trial]]) -> list[Finding]:

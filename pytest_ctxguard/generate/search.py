@@ -1,7 +1,7 @@
 """Looks for a history that breaks a policy, at the sizes at which the policy acts."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, takewhile
 
 from ..wire.setup import Setup
@@ -14,8 +14,8 @@ _MOST_BEATS = 1100
 _USUAL_BEATS, _USUAL_TOKENS = 100, 200_000
 """Past the thresholds in common use. Only a policy that has not yet acted is taken further."""
 _SLOW_CALL = 0.15
-_SECONDS, _ALWAYS_TRIED = 2.5, 4
-"""Only a slow policy meets this limit. Others get the same histories on every machine."""
+_SECONDS_FOR_KNOWN, _SECONDS_FOR_ALL = 6, 2
+"""Only a slow policy meets these limits. The histories, and their order, are always the same."""
 _CHEAP, _WORK = 50, 1000
 """By `_cost`: one history, once a fault is known; and all the histories of one size."""
 
@@ -29,7 +29,9 @@ class Search:
         self.writer = Writer(setup, judge.pins)
         self.has_trimmed = False
         self.largest = Size(0)
-        self._sizes: list[Size] = []
+        self._onsets: list[Size] = []
+        """The sizes at which the policy starts to shorten, or to drop, messages."""
+        self._beyond: list[Size] = []
         self._seen: set[Plan] = set()
         self._broken: set[str] = set()
         self._failures: list[tuple[Plan, Trial]] = []
@@ -65,22 +67,30 @@ class Search:
         # The first history tests the request too. The shortest ones find many faults cheaply.
         for sketch in KNOWN:
             yield from self._try(sketch.grow(Size(0)))
-            self._judge.trusts_histories = True
+            self._judge.trusts_histories = not self._failures
         yield from self._climb(longer)
         yield from self._climb(heavier)
         if not self.has_trimmed:
             yield from self._climb([Size(n // 1500, n) for n in _ladder(50_000, 2, top)])
         if budget := self._judge.budget:
-            self._sizes += [Size(14, min(top, round(budget * times))) for times in (1.2, 3)]
-        sizes = sorted({Size(0), Size(6), *self._sizes}, key=_cost)
+            self._onsets.append(Size(14, min(top, round(budget * 1.2))))
+            self._beyond.append(Size(14, min(top, budget * 3)))
         started = time.monotonic()
-        for at, sketch in enumerate(self._sketches()):
+        for size in sorted(set(self._onsets), key=_cost):
+            yield from self._vary(KNOWN, [size], started + _SECONDS_FOR_KNOWN)
+        sizes = sorted({Size(0), Size(6), *self._onsets, *self._beyond}, key=_cost)
+        yield from self._vary(self._sketches(), sizes, started + _SECONDS_FOR_ALL)
+
+    def _vary(
+        self, sketches: Iterable[Sketch], sizes: list[Size], end: float
+    ) -> Iterator[tuple[Plan, Trial]]:
+        for at, sketch in enumerate(sketches):
             for size in sizes:
+                if time.monotonic() > end:
+                    return
                 if at < len(KNOWN) or at * _cost(size) < _WORK:
                     # Other lengths move the cut to other places.
                     yield from self._try(sketch.grow(Size(size.beats + at % 3, size.tokens)))
-                if time.monotonic() - started > _SECONDS and at > _ALWAYS_TRIED:
-                    return
 
     def _sketches(self) -> Iterator[Sketch]:
         yield from KNOWN
@@ -97,8 +107,10 @@ class Search:
             for plan, trial in self._try(EVERYDAY.grow(size)):
                 yield plan, trial
                 rungs_dropping += trial.drops
-                if trial.shortens and (not has_shortened or (trial.drops and rungs_dropping < 3)):
-                    self._sizes.append(size)
+                if trial.shortens and (not has_shortened or (trial.drops and rungs_dropping == 1)):
+                    self._onsets.append(Size(size.beats + 1, round(size.tokens * 1.1)))
+                elif trial.drops and rungs_dropping == 2:
+                    self._beyond.append(size)
                 has_shortened |= trial.shortens
                 is_past_usual = size.tokens > _USUAL_TOKENS or trial.seconds > 4 * _SLOW_CALL
                 is_costly = size.beats > _USUAL_BEATS or trial.seconds > _SLOW_CALL

@@ -40,10 +40,6 @@ class Beat(NamedTuple):
 Plan = tuple[Beat, ...]
 
 
-def beat(shapes: str = "") -> Beat:
-    return Beat(frozenset(shapes.split()))
-
-
 def setup_of(request: JSON) -> Setup:
     if "messages" in request:
         raise TypeError("messages are generated; pass only the rest of the request")

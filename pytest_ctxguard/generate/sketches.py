@@ -1,13 +1,14 @@
 """Sketches of histories, each of which can be grown to any size."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 from itertools import cycle, islice
 from random import Random
 from typing import NamedTuple
 
-from .shapes import PREAMBLE, Beat, Plan, beat
+from .shapes import PREAMBLE, Beat, Plan
 
 TOKENS_PER_SENTENCE = 20
 _DRAWN = 70
@@ -41,8 +42,13 @@ class Sketch(NamedTuple):
         return tuple(beats)
 
 
+def _beat(words: str) -> Beat:
+    names = frozenset(words.split())
+    return Beat(names - {"long-reply"}, pads_reply="long-reply" in names)
+
+
 def _sketch(head: str, body: str, tail: str, pads_last: bool = False) -> Sketch:
-    head_, body_, tail_ = (tuple(map(beat, part.split(","))) for part in (head, body, tail))
+    head_, body_, tail_ = (tuple(map(_beat, part.split(","))) for part in (head, body, tail))
     return Sketch(head_, body_, tail_, pads_last)
 
 
@@ -52,11 +58,13 @@ _ALL = f"tools parallel-tools tool-errors {PREAMBLE} server-tools thinking redac
 # Chance finds most of these, but a miss of one should not depend on the seed.
 KNOWN = (
     _sketch("", "", ""),
+    _sketch("", "tools long-reply", ""),
     _sketch("", "tools,", "tools thinking"),
     _sketch(", compaction", "", ""),
     _sketch("", "tools,", "follow-ups"),
     _sketch("", "tools, tools,", "tools, follow-ups"),
     _sketch("", "tools thinking", "tools thinking"),
+    _sketch("", "tools thinking long-reply, long-reply", "thinking"),
     _sketch(", compaction tools,", "tools parallel-tools,", ""),
     _sketch("", "", "tools", pads_last=True),
     _sketch(f"images, {_ALL},", f"{_ALL}, block-content", _ALL),
@@ -72,6 +80,12 @@ KNOWN = (
 @lru_cache(maxsize=4)
 def drawn(seed: int) -> tuple[Sketch, ...]:
     """Hypothesis only draws. Its shrinker would need too many calls on histories this large."""
+    # On a thread of its own, it does not count as nested in a caller's `@given` test.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(_draw, seed).result()
+
+
+def _draw(seed: int) -> tuple[Sketch, ...]:
     from hypothesis import HealthCheck, Phase, Verbosity, configuration, find, settings
     from hypothesis import strategies as st
     from hypothesis.errors import NoSuchExample

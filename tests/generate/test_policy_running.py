@@ -154,3 +154,17 @@ def test_the_search_repeats_itself_and_leaves_no_trace(tmp_path, monkeypatch):
     assert runs[0][:shared] == runs[1][:shared]
     assert states == (random.getstate(), faker.generator.random.getstate())
     assert list(tmp_path.iterdir()) == []
+
+
+def test_it_can_be_called_from_a_property_test(pytester):
+    pytester.makepyfile(
+        """
+        from hypothesis import given, strategies
+        from pytest_ctxguard import assert_policy
+
+        @given(strategies.just(1))
+        def test_window(count):
+            assert_policy(lambda m: m[-count:], without=["tools", "compaction"], seed=11)
+        """
+    )
+    pytester.runpytest_subprocess("-p", "no:asyncio").assert_outcomes(passed=1)

@@ -20,6 +20,7 @@ def name_of(value):
         (t.last_messages, NO_COMPACTION, "tool-pairing"),
         (t.last_messages_at_150k, NO_COMPACTION, "tool-pairing"),
         (t.last_messages, {}, "tool-pairing"),
+        (t.pops_until_it_fits, NO_COMPACTION, "tool-pairing"),
         (t.last_of_many, NO_COMPACTION, "tool-pairing"),
         (t.first_and_last, NO_COMPACTION, "tool-pairing"),
         (t.keeps_one_result, {}, "tool-pairing"),

@@ -137,8 +137,14 @@ def last_messages_at_150k(messages):
     return window(messages)[2:] if size(messages) > 150_000 else messages
 
 
+def pops_until_it_fits(messages):
+    while len(messages) > 3 and len(json.dumps(messages)) > 20_000:
+        messages.pop(0)
+    return messages
+
+
 def last_of_many(messages):
-    return messages[-300:]
+    return messages[-120:]
 
 
 def first_and_last(messages):

@@ -65,6 +65,7 @@ class _Item(msgspec.Struct):
     response: _Response
     extra: JSON = {}
     messages: list[Any] | None = None
+    teardown: bool = False
 
 
 def from_document(document: JSON, store: Store, name: str) -> list[Interaction]:
@@ -85,7 +86,9 @@ def from_document(document: JSON, store: Store, name: str) -> list[Interaction]:
     interactions = []
     for position, item in enumerate(document["interactions"], 1):
         with located(f"interaction {position}"):
-            interactions.append(reader.read(_convert(item, _Item), f"{name}#{position}"))
+            stored = _convert(item, _Item)
+            interactions.append(reader.read(stored, f"{name}#{position}"))
+            interactions[-1].in_teardown = stored.teardown
     return interactions
 
 

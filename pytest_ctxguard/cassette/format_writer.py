@@ -15,14 +15,14 @@ from .packing import pack
 from .scrub import kept_headers, scrub
 
 
-def to_document(calls: Iterable[tuple[Request, Answer]], source: str) -> JSON:
-    """The content of a cassette, with credentials masked."""
+def to_document(calls: Iterable[tuple[Request, Answer]], source: str, in_test: int) -> JSON:
+    """The content of a cassette, masked. Calls after the first `in_test` are the teardown's."""
     setups: dict[Setup, int] = {}
     histories = _Histories()
     items: list[JSON] = []
     for number, (request, answer) in enumerate(calls, 1):
         first = setups.setdefault(request.setup, number)
-        item: JSON = {"id": number}
+        item: JSON = {"id": number} | ({"teardown": True} if number > in_test else {})
         item["setup"] = _write_setup(request.setup) if first == number else {"same_as": first}
         if extra := beside_messages(request):
             item["extra"] = scrub(extra)

@@ -15,6 +15,8 @@ class Interaction:
     answer: Answer | None = None
     """`None` where the file holds no response."""
     origin: str | None = None
+    in_teardown: bool = False
+    """It was made after the test itself, so it cannot have been played by the test's end."""
 
     @property
     def response(self) -> JSON | None:

@@ -19,11 +19,11 @@ from .load import load
 from .yaml_writer import write_yaml
 
 
-def save(path: Path, calls: Iterable[tuple[Request, Answer]], source: str) -> None:
+def save(path: Path, calls: Iterable[tuple[Request, Answer]], source: str, in_test: int) -> None:
     """Replace the file at `path`, or leave it as it was and raise `OSError` or `ValueError`."""
     with Cassette.use(
         path=path,
-        serializer=_Serializer(source),
+        serializer=_Serializer(source, in_test),
         persister=_AtomicPersister,
         record_on_exception=False,
         skip_patchers=PATCHER_NAMES,
@@ -33,12 +33,13 @@ def save(path: Path, calls: Iterable[tuple[Request, Answer]], source: str) -> No
 
 
 class _Serializer:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, in_test: int) -> None:
         self._source = source
+        self._in_test = in_test
 
     def serialize(self, cassette: JSON) -> str:
         calls = zip(cassette["requests"], cassette["responses"], strict=True)
-        return write_yaml(to_document(calls, self._source))
+        return write_yaml(to_document(calls, self._source, self._in_test))
 
 
 class _AtomicPersister:

@@ -29,6 +29,7 @@ _LISTED = 8
 @dataclass(slots=True)
 class _Sent:
     request: Request
+    in_teardown: bool
     answer: Answer | None = None
 
 
@@ -56,6 +57,8 @@ class Tape:
         self._source = ""
         self._sent: list[_Sent] = []
         self._missed = False
+        self.in_teardown = False
+        """Set once the test itself is over."""
         if self.recording and self._exists and _is_another_recorders(self.path):
             raise UnreadableFile(
                 path, "another recorder wrote it; delete it, or name a new file, to record"
@@ -73,7 +76,7 @@ class Tape:
 
     def record(self, call: Call, request: Request) -> Listener:
         self._source = self._source or urlsplit(call.url).hostname or ""
-        sent = _Sent(request)
+        sent = _Sent(request, self.in_teardown)
         self._sent.append(sent)
 
         def listen(answer: Answer | None) -> None:
@@ -95,13 +98,10 @@ class Tape:
         # A call that got no answer replays as a dropped connection, unless a retry got one.
         keys = Keys()
         answered = {keys(sent.request) for sent in self._sent if sent.answer}
-        calls = [
-            (sent.request, sent.answer or Answer(status=0, cut=True))
-            for sent in self._sent
-            if sent.answer or keys(sent.request) not in answered
-        ]
+        kept = [sent for sent in self._sent if sent.answer or keys(sent.request) not in answered]
+        calls = [(sent.request, sent.answer or Answer(status=0, cut=True)) for sent in kept]
         try:
-            save(self.path, calls, self._source)
+            save(self.path, calls, self._source, sum(not sent.in_teardown for sent in kept))
         except (OSError, ValueError) as error:
             cause = error.cause if isinstance(error, UnreadableFile) else error
             message = f"the recording could not be saved as {self._name}: {cause}"
@@ -109,7 +109,8 @@ class Tape:
         return []
 
     def _unplayed(self) -> list[Finding]:
-        left = self._player.unplayed()
+        recorded = self._player.recorded
+        left = [at for at in self._player.unplayed() if not recorded[at].in_teardown]
         if not left:
             return []
         numbers = ", ".join(str(at + 1) for at in left[:_LISTED]) + ", …" * (len(left) > _LISTED)

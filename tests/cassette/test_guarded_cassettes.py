@@ -214,6 +214,28 @@ def test_the_marker_names_records_and_replays_a_file_for_each_test(upstream, pyt
     assert len(upstream.exchanges) == 3
 
 
+def test_a_call_in_a_fixtures_teardown_is_recorded_and_not_missed(upstream, pytester):
+    pytester.makepyfile(f"""
+        import anthropic, pytest
+
+        @pytest.fixture
+        def ask():
+            with anthropic.Anthropic(base_url={upstream.serve()!r}, api_key="test") as client:
+                def ask(words):
+                    messages = [{{"role": "user", "content": words}}]
+                    client.messages.create(model={MODEL!r}, max_tokens=50, messages=messages)
+                yield ask
+                ask("Goodbye.")
+
+        @pytest.mark.ctxguard(cassette=True, record="once")
+        def test_it(ask):
+            ask("Hello.")
+    """)
+    for _ in ("record", "replay"):
+        pytester.runpytest("-p", "no:asyncio").assert_outcomes(passed=1)
+    assert len(upstream.exchanges) == 2
+
+
 def resend(client, exchange):
     counts = exchange.endpoint.endswith("count_tokens")
     method = client.beta.messages.count_tokens if counts else client.beta.messages.create

@@ -4,6 +4,7 @@ import gc
 import itertools
 import json
 import random
+import re
 import time
 
 import anthropic
@@ -17,24 +18,7 @@ TOOLS = [
         "input_schema": {"type": "object", "properties": {"path": {"type": "string"}}},
     }
 ]
-WORDS = [
-    "the",
-    "plan",
-    "moves",
-    "each",
-    "table",
-    "to",
-    "a",
-    "new",
-    "cluster",
-    "and",
-    "checks",
-    "every",
-    "row",
-    "before",
-    "we",
-    "switch",
-]
+WORDS = re.findall(r"\w+", "the plan moves each table to a new cluster and checks every row first")
 
 
 def prose(size, seed):

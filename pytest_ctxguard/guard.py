@@ -69,24 +69,24 @@ class Guard:
             raise TypeError(f"counter is a function of (text, model), not {counter!r}")
         if cassette and not isinstance(cassette, str | os.PathLike):
             raise TypeError("cassette is a path; True works only on the marker")
+        if record not in ("none", "once", "all"):
+            raise ValueError(f"record is 'none', 'once' or 'all', not {record!r}")
         if sum(map(bool, (scenario, cassette, watch))) > 1:
             raise ValueError("scenario, cassette and watch exclude one another")
-        self._ignored = known_rules(_listed(ignore)) - {INTERNAL_ERROR}
+        self._ignored = known_rules(listed(ignore)) - {INTERNAL_ERROR}
         self._strict = strict
         table = load_table(models)
-        self.checker = Checker(
-            table, counter=counter, scale=scale, unavailable=_listed(unavailable)
-        )
+        self.checker = Checker(table, counter=counter, scale=scale, unavailable=listed(unavailable))
         self.scenario = Scenario(scenario) if scenario else None
         tape = engine = None
         if cassette:
             from .cassette.tape import Tape
 
-            tape = Tape(cassette, record=record, volatile=_listed(volatile))
+            tape = Tape(cassette, record=record, volatile=listed(volatile))
         elif not watch:
             engine = Engine(self.checker, self.scenario)
         self.session = Session(self.checker, engine, tape)
-        self._interception = Interception(self.session.handle, offline=self.session.is_offline)
+        self.interception = Interception(self.session.handle, offline=self.session.is_offline)
         self._server: Server | None = None
         self._closers: list[Callable[[], None]] = []
         self._is_used = False
@@ -184,11 +184,11 @@ class Guard:
         return self._server.url
 
     def start(self) -> None:
-        self._interception.start()
+        self.interception.start()
 
     def close(self) -> None:
         """Restore everything."""
-        self._interception.stop()
+        self.interception.stop()
         while self._closers:
             self._closers.pop()()
         self._server = None
@@ -284,7 +284,7 @@ class _NoTransport:
     __aenter__ = __aexit__ = aclose
 
 
-def _listed(values: Iterable[Any]) -> list[Any]:
+def listed(values: Iterable[Any]) -> list[Any]:
     """One string stands for a list of one, not for its letters."""
     return [values] if isinstance(values, str | re.Pattern) else list(values)
 

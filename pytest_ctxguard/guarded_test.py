@@ -14,12 +14,11 @@ from .transport.intercept import clear_leftovers
 class GuardedTest:
     def __init__(self, item: pytest.Item, is_asked_for: bool, watcher: "GuardedTest | None"):
         """`watcher` is the suite-wide one, if the test asks for its own guard while it runs."""
-        __tracebackhide__ = True
         self._item = item
         self.is_asked_for = is_asked_for
         try:
             self.guard = Guard(**keywords_for(item, is_asked_for))
-        except (TypeError, ValueError, OSError, ImportError, AttributeError) as error:
+        except (TypeError, ValueError, OSError) as error:
             raise pytest.fail.Exception(f"ctxguard: {error}", pytrace=False) from None
         self._warnings: list[Finding] = []
         self._has_failed = False
@@ -43,6 +42,8 @@ class GuardedTest:
         cause = error or (hidden[0].value if hidden else None)
         if phase == "call":
             guard.end_of_test(cause, wants_calls=self.is_asked_for)
+            if tape:
+                tape.in_teardown = True
         if tape and phase == ("teardown" if tape.recording else "call"):
             is_sound = cause is None and not self._has_failed and not guard.judge(keep=True)[0]
             guard.end_of_tape(succeeded=is_sound)
@@ -53,11 +54,14 @@ class GuardedTest:
         self._warnings += warnings
         self._has_failed |= bool(cause or failing)
         if guard.session.errors:
-            raise guard.session.errors.pop(0)
+            first, guard.session.errors = guard.session.errors[0], []
+            raise first
         story = guard.scenario.story() if guard.scenario else ""
-        if failing and (cause is None or self._is_excusable(cause)):
+        if failing and (cause is None or self._is_excusable(cause, failing)):
             if hidden:
                 hidden.clear()
+            if isinstance(cause, Exception):
+                story = f"{story}\nThe test then ended with {type(cause).__name__}.".strip()
             raise ContextError(failing, story) from None
         if failing and cause:
             cause.add_note(f"\n{render(failing)}")
@@ -68,11 +72,15 @@ class GuardedTest:
         if cause and story:
             cause.add_note(story)
 
-    def _is_excusable(self, error: BaseException) -> bool:
+    def _is_excusable(self, error: BaseException, failing: list[Finding]) -> bool:
         """Whether an exception would let the test off, or only repeats what the report says."""
-        if isinstance(error, pytest.skip.Exception):
+        if isinstance(error, pytest.skip.Exception) or self._is_injected(error):
             return True
-        return self._is_injected(error) or any("cassette-miss" in str(e) for e in causes(error))
+        if isinstance(error, AssertionError):
+            return False
+        # Its traceback would bury the report under the SDK's source.
+        texts = ["cassette-miss", *(f.api_error[:40] for f in failing if f.api_error)]
+        return any(text in str(cause) for cause in causes(error) for text in texts)
 
     def _is_injected(self, error: BaseException) -> bool:
         scenario = self.guard.scenario

@@ -8,29 +8,30 @@ from typing import Any
 import pytest
 
 from .fake.scenarios import SCENARIOS, Scenario
-from .guard import Guard
+from .guard import Guard, listed
 
 _FROM_INI = ("ignore", "strict", "scale", "counter", "unavailable", "record", "volatile")
 _KEYWORDS = (*inspect.signature(Guard).parameters, "scenarios")
 
 
-def _marked(node: pytest.Item) -> dict[str, Any]:
-    keywords: dict[str, Any] = {}
-    for marker in node.iter_markers("ctxguard"):
+def _marked(node: pytest.Item, keywords: dict[str, Any]) -> dict[str, Any]:
+    """`keywords` with the markers laid over them, the closest last."""
+    for marker in reversed(list(node.iter_markers("ctxguard"))):
         if marker.args:
             raise TypeError("@pytest.mark.ctxguard takes keywords only")
-        if unknown := [name for name in marker.kwargs if name not in _KEYWORDS]:
-            raise TypeError(
-                f"@pytest.mark.ctxguard has no keyword {unknown[0]!r}; "
-                f"it takes {', '.join(_KEYWORDS)}"
-            )
-        keywords = {**marker.kwargs, **keywords}  # The closest marker comes first, and wins.
+        for name, value in marker.kwargs.items():
+            if name not in _KEYWORDS:
+                known = ", ".join(_KEYWORDS)
+                raise TypeError(f"@pytest.mark.ctxguard has no keyword {name!r}; it takes {known}")
+            # These lists add up; an empty one clears what came before.
+            adds_up = name in ("ignore", "volatile") and value
+            keywords[name] = listed(keywords.get(name) or ()) + listed(value) if adds_up else value
     return keywords
 
 
 def scenarios_of(node: pytest.Item) -> list[str]:
     try:
-        wanted = _marked(node).get("scenarios") or []
+        wanted = _marked(node, {}).get("scenarios") or []
         names = [wanted] if isinstance(wanted, str) else list(wanted)
         return list(SCENARIOS) if wanted == "all" else [Scenario(name).name for name in names]
     except (TypeError, ValueError) as error:
@@ -38,17 +39,15 @@ def scenarios_of(node: pytest.Item) -> list[str]:
 
 
 def keywords_for(item: pytest.Item, is_asked_for: bool) -> dict[str, Any]:
-    config, marked = item.config, _marked(item)
+    config = item.config
     ini = {name: config.getini(f"ctxguard_{name}") for name in _FROM_INI}
     keywords = {name: value for name, value in ini.items() if value is not None}
-    if keywords.get("counter"):
-        keywords["counter"] = pkgutil.resolve_name(keywords["counter"])
-    for name in ("ignore", "volatile"):
-        # A marker adds to the suite's list; an empty one clears it.
-        if marked.get(name) and keywords.get(name):
-            added = marked[name]
-            marked[name] = [*keywords[name], *([added] if isinstance(added, str) else added)]
-    keywords |= marked
+    if counter := keywords.get("counter"):
+        try:
+            keywords["counter"] = pkgutil.resolve_name(counter)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise ValueError(f"ctxguard_counter = {counter}: {error}") from None
+    keywords = _marked(item, keywords)
     if mode := config.option.ctxguard_record:
         keywords["record"] = mode
     if keywords.pop("scenarios", None):

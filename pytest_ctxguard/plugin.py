@@ -125,6 +125,20 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
     return (yield from _phase(item, "teardown"))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_fixture_setup(
+    fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
+) -> Generator[None, Any, Any]:
+    __tracebackhide__ = True
+    value = yield
+    # A guard that a wider fixture opens would come first in this test only, and in no later one.
+    if fixturedef.scope != "function":
+        test = request._pyfuncitem.stash.get(_TEST, None)
+        if test and test.is_asked_for:
+            test.guard.interception.make_innermost()
+    return value
+
+
 def _phase(item: pytest.Item, phase: str) -> Generator[None]:
     __tracebackhide__ = True
     try:

@@ -1,5 +1,6 @@
 """How a test scripts the fake."""
 
+import inspect
 import os
 from collections.abc import Callable
 from typing import Any
@@ -32,8 +33,8 @@ class FakeAPI:
         Only a request for which `when(request)` is true takes it. With a `stop_reason` it is
         sent as written; without one, `max_tokens` and stop sequences can cut it.
         """
-        if when is not None and not callable(when):
-            raise TypeError(f"when is a function of the request, not {when!r}")
+        if when is not None:
+            _check_callback("when", when)
         draft = read_draft(blocks, stop_reason, self._engine.checker.reader.schema)
         self._script.replies.append(Reply(draft, when))
 
@@ -43,8 +44,7 @@ class FakeAPI:
         `function` returns a block, a list of them, a dict with `content` and `stop_reason`, or
         `None` for the default reply.
         """
-        if not callable(function):
-            raise TypeError(f"respond_with takes a function of the request, not {function!r}")
+        _check_callback("respond_with", function)
         self._script.responder = function
 
     def play(self, name_or_path: str | os.PathLike[str]) -> None:
@@ -101,4 +101,9 @@ class FakeAPI:
         """Move the clock that expires the prompt cache and threads."""
         if seconds < 0:
             raise ValueError(f"the clock cannot go back, by {seconds} seconds")
-        self._engine.composer.now += seconds
+        self._engine.composer.cache.now += seconds
+
+
+def _check_callback(name: str, function: object) -> None:
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        raise TypeError(f"{name} takes a function of the request, not async; got {function!r}")

@@ -17,9 +17,7 @@ _MISS_KINDS = ("model", "tools", "system")
 class Composer:
     def __init__(self, checker: Checker) -> None:
         self._checker = checker
-        self._cache = PromptCache()
-        self.now = 0.0
-        """The test's clock, in seconds. It moves only when the test moves it."""
+        self.cache = PromptCache()
 
     def compose(self, step: Step, draft: Draft, mint: Mint) -> JSON:
         setup, view = step.setup, step.view
@@ -96,7 +94,9 @@ class Composer:
         markers = step.markers if step.view and tip is step.view.tip else []
         gauge = self._checker.viewer.gauge(setup)
         points = self._checker.cache_keys.breakpoints(setup, tip, markers, sent, gauge)
-        return self._cache.use(points, size, setup.model.min_cache, self.now)
+        media = step.outline.since("media", step.outline.visible_turn)
+        has_images = any(spot[2]["type"] == "image" for spot in media)
+        return self.cache.use(points, size, setup.model.min_cache, has_images)
 
     def _add_reports(self, step: Step, response: JSON) -> None:
         setup = step.setup

@@ -55,7 +55,7 @@ class Engine:
         response = outcome if isinstance(outcome, dict) else answer.body
         self.checker.close(step, None if response is None else answer.status, response, True)
         if step.reply and response and "thread" in step.exchange.request:
-            self._thread_used[response["id"]] = self.composer.now
+            self._thread_used[response["id"]] = self.composer.cache.now
         return answer
 
     def _decide(self, step: Step, mint: Mint) -> JSON | Fault | Answer | tuple[Fault, JSON]:
@@ -99,7 +99,7 @@ class Engine:
             return False
         lifetime = step.setup.table.limits["thread_seconds"]
         is_stored = previous in self.checker.threads.stored
-        return not is_stored or self.composer.now - self._thread_used[previous] >= lifetime
+        return not is_stored or self.composer.cache.now - self._thread_used[previous] >= lifetime
 
     def _count(self, step: Step) -> JSON:
         view = step.view

@@ -63,7 +63,8 @@ def _value(schema: Any, root: JSON, variant: int, depth: int) -> Any:
     match kind[0] if isinstance(kind, list) else kind:
         case "object":
             properties = schema.get("properties", {})
-            return {name: child(properties.get(name)) for name in schema.get("required", ())}
+            names = [name for name in schema.get("required", ()) if isinstance(name, str)]
+            return {name: child(properties.get(name)) for name in names}
         case "array":
             fixed = [child(item) for item in schema.get("prefixItems", ())]
             wanted = schema.get("minItems", int(depth < 3 and not fixed))

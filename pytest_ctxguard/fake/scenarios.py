@@ -40,6 +40,7 @@ class Scenario:
         if name not in SCENARIOS:
             close = difflib.get_close_matches(str(name), SCENARIOS, n=1)
             hint = f"did you mean {close[0]!r}?" if close else f"they are {', '.join(SCENARIOS)}"
+            hint = 'for all of them, mark the test with scenarios="all"' if name == "all" else hint
             raise ValueError(f"there is no scenario {name!r}; {hint}")
         self.name = name
         self.needs = SCENARIOS[name].needs

@@ -63,15 +63,26 @@ def _settings(step: Step) -> dict[str, tuple[object, str]]:
     found: dict[str, tuple[object, str]] = {}
     for name in _SETTINGS:
         if (value := setup.fields.get(name)) is not None:
-            edits = [edit["type"] for edit in setup.edit_list if name == "context_management"]
-            short = value.get("type", ", ".join(edits)) if isinstance(value, dict) else value
-            found[name] = (value, str(short))
+            found[name] = (value, " ".join(_leaves(value))[:200])
     if setup.system:
-        found["system"] = (setup.system_key, excerpt(" ".join(map(text_of, setup.system))))
+        found["system"] = (setup.system_key, _short(" ".join(map(text_of, setup.system))))
     if setup.tools:
         tools = [str(tool.get("name") or tool.get("type")) for tool in setup.tools]
         found["tools"] = (setup.tools_key, ", ".join(tools[:8]) + ", …" * (len(tools) > 8))
     return found
+
+
+def _leaves(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key in sorted(value, key=lambda key: (key != "type", key)):
+            is_named = key not in ("type", "value", "edits") and value[key] is not None
+            yield from [key] if is_named else ()
+            yield from _leaves(value[key])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(item)
+    elif value is not None:
+        yield str(value)
 
 
 def _message_changes(step: Step, names: dict[str, str]) -> Iterator[str]:
@@ -107,6 +118,13 @@ def _is_same_slot(old: _Entry, new: _Entry) -> bool:
     return is_alike and all(old.block.get(k) == new.block.get(k) for k in ("id", "tool_use_id"))
 
 
+def _short(text: str, quotes: bool = True) -> str:
+    """The start of a text and, if there is more, its length, so that a lost ending shows."""
+    shown = excerpt(text)
+    length = f" ({len(text)} chars)" if shown.endswith('…"') else ""
+    return (shown if quotes else shown[1:-1]) + length
+
+
 def _line(entry: _Entry, names: dict[str, str]) -> str:
     return f"{entry.role} {_block(entry.block, names)}"
 
@@ -115,7 +133,7 @@ def _block(block: JSON, names: dict[str, str]) -> str:
     kind = block["type"]
     if kind in CALLS:
         names[block["id"]] = block["name"]
-        arguments = excerpt(encode_sorted(block["input"]).decode())[1:-1]
+        arguments = _short(encode_sorted(block["input"]).decode(), quotes=False)
         return f"{kind} {block['name']} {arguments}"
     label = kind
     if "tool_use_id" in block:
@@ -124,7 +142,7 @@ def _block(block: JSON, names: dict[str, str]) -> str:
     if kind == "compaction" and not is_summary(block):
         return "compaction (no summary)"
     words = text_of({key: value for key, value in block.items() if key != "name"})
-    return f"{label} {excerpt(words)}" if words or kind not in (*THINKING, "image") else label
+    return f"{label} {_short(words)}" if words or kind not in (*THINKING, "image") else label
 
 
 def _response(step: Step, names: dict[str, str]) -> Iterator[str]:

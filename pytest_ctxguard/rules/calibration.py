@@ -4,6 +4,7 @@ from ..wire.blocks import MEDIA, THINKING, as_blocks, identity
 from ..wire.history import Place, Prefix
 from ..wire.usage import iterations, read_usage
 from ..wire.view import Viewer
+from .size import recorded_size
 from .step import Step
 
 _NEW_TO_OLD = 1.3
@@ -88,20 +89,6 @@ def _files_in(tip: Prefix) -> list[int]:
             ]
         found += message.memo["files"]
     return found
-
-
-def recorded_size(step: Step) -> int:
-    """The input size that the response reports for this request alone, or 0."""
-    response, model = step.exchange.response, step.setup.model
-    if step.setup.counts_only:
-        return read_usage(response, model).input_tokens if isinstance(response, dict) else 0
-    entries = iterations(response)
-    if not entries or step.reply is None:
-        return 0
-    # Without iterations, the usage of a reply that ran server tools adds up several passes.
-    if "type" not in entries[0] and any("tool_use_id" in block for block in step.reply.blocks):
-        return 0
-    return read_usage(entries[0], model).total_input_tokens
 
 
 def _was_cleared(step: Step) -> bool | None:

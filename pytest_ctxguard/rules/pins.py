@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from ..wire.blocks import text_of
 from ..wire.codec import encode
 from ..wire.history import Fold, Prefix
+from ..wire.secrets import mask
 from ..wire.setup import Setup
 from ..wire.view import Viewer
 from .evidence import squash, words_of
@@ -23,16 +24,20 @@ class Pin:
         if not isinstance(text, str) or not text.strip():
             raise ValueError(f"a pin is a text with some words in it, not {text!r}")
         self.text = text
-        words = self._words = squash(text)
+        # A cassette's replies have their credentials masked.
+        self._forms = {squash(text), squash(mask(text))}
         self._in_messages: Fold[bool] = Fold(
-            False, lambda found, node: found or words in words_of(node.message)
+            False, lambda found, node: found or self._is_part_of(words_of(node.message))
         )
         self._in_head: dict[Setup, bool] = {}
         self._holder: dict[Step, Step | None] = {}
 
+    def _is_part_of(self, words: str) -> bool:
+        return any(form in words for form in self._forms)
+
     def is_in(self, setup: Setup, tip: Prefix) -> bool:
         if setup not in self._in_head:
-            self._in_head[setup] = self._words in head_words(setup)
+            self._in_head[setup] = self._is_part_of(head_words(setup))
         return self._in_head[setup] or self._in_messages(tip)
 
     def was_sent(self, step: Step) -> bool:

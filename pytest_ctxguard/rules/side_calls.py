@@ -98,4 +98,5 @@ def _is_another_role(here: Setup, there: Setup) -> bool:
 
 def _sentences(setup: Setup) -> set[str]:
     text = "\n".join(map(text_of, setup.system))
-    return {part.strip() for part in re.split(r"[.!?\n]", text) if len(part.strip()) >= 15}
+    long = {part.strip() for part in re.split(r"[.!?\n]", text) if len(part.strip()) >= 15}
+    return long | set(map(text_of, setup.system))

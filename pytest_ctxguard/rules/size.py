@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..wire.usage import iterations, read_usage
 from .finding import Finding
 from .step import Step
 
@@ -11,6 +12,20 @@ TRIM = "count input, cached tokens included, before sending; trim or compact in 
 def size_of(step: Step) -> int:
     assert step.view
     return step.view.tokens + step.unseen_tokens
+
+
+def recorded_size(step: Step) -> int:
+    """The input size that the response reports for this request alone, or 0."""
+    response, model = step.exchange.response, step.setup.model
+    if step.setup.counts_only:
+        return read_usage(response, model).input_tokens if isinstance(response, dict) else 0
+    entries = iterations(response)
+    if not entries or step.reply is None:
+        return 0
+    # Without iterations, the usage of a reply that ran server tools adds up several passes.
+    if "type" not in entries[0] and any("tool_use_id" in block for block in step.reply.blocks):
+        return 0
+    return read_usage(entries[0], model).total_input_tokens
 
 
 def too_long(size: int, window: int) -> Finding:

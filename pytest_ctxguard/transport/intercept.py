@@ -30,6 +30,10 @@ class Interception:
         """Raises `MissingHookError`, with nothing patched, if a library has changed too much."""
         _active.add(self)
 
+    def make_innermost(self) -> None:
+        """Take calls ahead of any interception that was started since this one."""
+        _active.promote(self)
+
     def stop(self) -> None:
         """Restore everything. Listeners that are still waiting get what has arrived so far."""
         _active.discard(self)
@@ -66,6 +70,11 @@ class _Active:
                 self._started.insert(0, interception)
             finally:
                 self._settle()
+
+    def promote(self, interception: Interception) -> None:
+        with self._lock:
+            self._started.sort(key=lambda other: other is not interception)
+            self._settle()
 
     def discard(self, interception: Interception) -> None:
         with self._lock:

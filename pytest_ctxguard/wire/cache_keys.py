@@ -58,7 +58,7 @@ class CacheKeys:
         for i in dict.fromkeys(spot[0] for spot in markers):
             node = tip.first(max(0, tip.length - (sent - 1 - i)))
             for j, block in enumerate(node.message.blocks):
-                if block.get("cache_control"):
+                if isinstance(block.get("cache_control"), dict):
                     places[node, j] = ttl_of(block["cache_control"])
         automatic = setup.fields.get("cache_control")
         if automatic and (last := _last_cacheable(tip)):

@@ -118,7 +118,7 @@ class Outline:
                         self._scan_result((i, j, block, turn, slot))
                     elif is_server_result(kind):
                         spots["server"].append((i, j, block, turn, slot))
-                    if block.get("cache_control"):
+                    if "cache_control" in block and isinstance(block["cache_control"], dict):
                         spots["marker"].append((i, j, block, turn, slot))
                     slot += 1
 

@@ -165,7 +165,8 @@ def test_an_on_demand_summary_replaces_the_history(talked, stream):
     talked.stream = stream
     reply = talked.peek(compaction=SUMMARIZE)
     (block,) = reply["content"]
-    assert all([block["type"] == reply["stop_reason"] == "compaction", block["signature"]])
+    assert block["type"] == reply["stop_reason"] == "compaction"
+    assert block["signature"]
     assert (reply["usage"]["input_tokens"], reply["usage"]["output_tokens"]) == (0, 0)
     assert passes(reply) == ["compaction"]
     assert reply["usage"]["iterations"][0]["input_tokens"] > 5000

@@ -169,7 +169,7 @@ class TestTheToolRunner:
         next(running)
         running.compact_before_next_turn()
         assert running.until_done().content[-1].text == "Done."
-        assert ctxguard.exchanges[-1].request["messages"][0]["content"][0]["type"] != "text"
+        assert ctxguard.exchanges[-1].request["messages"][0]["content"][0]["type"] == "compaction"
 
     def test_keeps_its_thread_through_a_retried_error(self, ctxguard):
         ctxguard.api.reply(tool_use("read", {"path": "first"}))

@@ -159,3 +159,10 @@ def test_bedrock_and_vertex_have_no_threads(name, options, model):
         Chat(cloud_client(name, options), model=model, betas=[THREADS]).say(
             thread={"type": "create"}
         )
+
+
+def test_an_extension_that_is_not_toml_is_named(tmp_path):
+    path = tmp_path / "models.toml"
+    path.write_text("[models")
+    with pytest.raises(ValueError, match=r"models\.toml"):
+        Guard(models=path)

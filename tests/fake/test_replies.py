@@ -334,3 +334,18 @@ def test_an_async_callback_is_refused_at_its_own_line():
 def test_play_names_a_cassette_that_it_cannot_find():
     with pytest.raises((OSError, ValueError), match="no-such-cassette"):
         Guard().api.play("no-such-cassette")
+
+
+def test_play_queues_recorded_errors_and_counts_too(ctxguard, chat, tmp_path):
+    request = {"model": MODEL, "messages": [user("Hi")]}
+    error = {"type": "error", "error": {"type": "permission_error", "message": "Recorded."}}
+    rows = [
+        {"endpoint": "/v1/messages/count_tokens", "status": 200, "response": {"input_tokens": 77}},
+        {"status": 403, "response": error},
+    ]
+    path = tmp_path / "traffic.jsonl"
+    path.write_text("\n".join(json.dumps({"request": request, **row}) for row in rows))
+    ctxguard.api.play(path)
+    assert chat(**request).size() == 77
+    with pytest.raises(anthropic.PermissionDeniedError, match="Recorded"):
+        chat().say()

@@ -146,3 +146,24 @@ def test_running_a_truncated_call_is_an_error():
         assert bot.say()["content"][-1]["input"] == {}
         bot.answer()
     assert rules(raised.value.findings) == ["stop-reason"]
+
+
+@pytest.mark.parametrize("scenario", ["server-tools", "pause-turn"])
+@pytest.mark.parametrize(
+    "kind", ["web_search_20250305", "web_fetch_20250910", "code_execution_20250825"]
+)
+@pytest.mark.new_sdk
+def test_each_server_tool_gets_a_result_of_the_sdks_type(scenario, kind):
+    name = kind.rpartition("_")[0]
+    with Guard(scenario=scenario, strict=True) as guard:
+        bot = Chat(guard.client, tools=[{"type": kind, "name": name}])
+        assert f"{name}_tool_result" in kinds(bot.finish())
+        bot.finish()
+    for exchange in guard.exchanges:
+        anthropic.types.beta.BetaMessage.model_validate(exchange.response)
+
+
+@pytest.mark.ctxguard(scenario="redacted-thinking")
+def test_the_memory_tool_gets_a_safe_command(chat):
+    reply = chat(tools=[{"type": "memory_20250818", "name": "memory"}]).say()
+    assert reply["content"][-1]["input"] == {"command": "view", "path": "/memories"}

@@ -105,6 +105,7 @@ def outcomes(run):
             if word in ("PASSED", "FAILED", "ERROR", "XFAIL", "XPASS") and "::" in rest:
                 found.setdefault(rest.split(" - ")[0].rpartition("::")[2], []).append(word.lower())
         assert found
+        assert "skipped" not in result.parseoutcomes()
         assert found == {name: [name.split("_")[1]] for name in found}
         return result
 

@@ -49,7 +49,7 @@ def test_reading_the_first_blocks_text_is_explained(run, keep, model, rule):
     source = f"def test_it(ctxguard): talk(ctxguard, {keep!r}, model={model!r})"
     result = run(source, "--show-capture=no", "--tb=short")
     result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines([f"E *error[[]{rule}]*", "E *fix: append response.content*"])
+    result.stdout.fnmatch_lines([f"E *error[[]{rule}]*", "*  fix: append response.content*"])
     result.stdout.no_fnmatch_line("*unused-script*")
 
 
@@ -196,7 +196,7 @@ def test_expect(outcomes):
 
 
 def test_a_crash_in_a_rule_is_reported_as_ours_and_cannot_be_ignored(outcomes, monkeypatch):
-    monkeypatch.setattr("pytest_ctxguard.rules.checker.check_tools", lambda step: 1 / 0)
+    monkeypatch.setattr("pytest_ctxguard.rules.checker.check_tools", lambda *_: 1 / 0)
     result = outcomes("""
         def test_failed_crash(ctxguard):
             Chat(ctxguard.client).say()

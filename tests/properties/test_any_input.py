@@ -60,6 +60,8 @@ def test_traffic_with_any_part_replaced_can_be_checked(case):
     [
         ("pause", (3, "request", "messages", 1, "content", 0, "cache_control"), True),
         ("forced", (0, "request", "tools", 0, "input_schema", "required", 0), 0),
+        ("forced", (1, "request", "output_config", "format", "schema", "required", 0), None),
+        ("paused server", (0, "request", "tools", 0), {"type": "text"}),
     ],
 )
 def test_damage_that_once_crashed(name, path, value):

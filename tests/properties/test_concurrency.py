@@ -114,3 +114,18 @@ async def test_a_cancelled_stream_leaves_the_guard_working(ctxguard):
         await task
     assert (await messages.create(messages=[user("Hi")], **REQUEST)).stop_reason == "end_turn"
     assert (len(ctxguard.exchanges), ctxguard.findings) == (2, [])
+
+
+def test_ctrl_c_in_the_middle_of_a_call_leaves_the_guard_working(ctxguard, chat):
+    def interrupt(request):
+        raise KeyboardInterrupt
+
+    ctxguard.api.respond_with(interrupt)
+    bot = chat()
+    with pytest.raises(KeyboardInterrupt):
+        bot.say()
+    ctxguard.api.respond_with(lambda request: "Back.")
+    with ThreadPoolExecutor(1) as pool:
+        assert said(pool.submit(bot.send).result(timeout=30)) == "Back."
+    assert ctxguard.findings == []
+    assert "response 2: end_turn" in ctxguard.transcript()

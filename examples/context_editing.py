@@ -18,7 +18,7 @@ def clear_tool_results(trigger_tokens=100_000, keep=3, spare=()):
 
 
 def run_tools(reply, tools):
-    """The message that answers a reply's calls. A tool has `to_dict` and `call`, as the SDK's do."""
+    """The answer to a reply's calls. A tool has `to_dict` and `call`, as the SDK's do."""
     by_name = {tool.to_dict()["name"]: tool for tool in tools}
     results = []
     for call in (block for block in reply.content if block.type == "tool_use"):

@@ -60,6 +60,8 @@ class HistoryProvider(BaseProvider):
         repertoire = Repertoire(setup, without)
         if compaction and not repertoire.allows("compaction"):
             raise ValueError("compaction=True, but `without` or the request rules compaction out")
+        if compaction and turns == 1 and not repertoire.is_on_demand:
+            raise ValueError("compaction=True needs a reply to hold the block, so 2 turns or more")
         compacts = repertoire.names_compaction if compaction is None else compaction
         random = Random(self.generator.random.getrandbits(64))
         writer = _Novelist(setup, random)

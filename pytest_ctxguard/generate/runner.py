@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
+from itertools import takewhile
 from types import FrameType
 from typing import Any
 
@@ -34,8 +35,9 @@ class _Deadline:
     def has_passed(self, frame: FrameType | None) -> bool:
         # Waiting counts for half, so that a busy machine is not taken for an endless loop.
         spent = max(time.process_time() - self._cpu, (time.monotonic() - self._wall) / 2)
-        stack = traceback.walk_stack(frame) if frame else ()
-        if any("importlib._bootstrap" in each.f_code.co_filename for each, _ in stack):
+        codes = (each.f_code for each, _ in (traceback.walk_stack(frame) if frame else ()))
+        of_policy = takewhile(lambda code: code is not Runner._finish.__code__, codes)
+        if any("importlib._bootstrap" in code.co_filename for code in of_policy):
             self._restart()
             return False
         return spent > self._seconds

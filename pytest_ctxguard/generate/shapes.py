@@ -65,6 +65,8 @@ class Repertoire:
         if unknown := [name for name in names if name not in SHAPES]:
             raise ValueError(f"without: no shape is called {unknown[0]!r}; use {', '.join(SHAPES)}")
         self._banned = set(names)
+        if "tools" in names:
+            self._banned.add("server-tools")
         if {"string-content", "block-content"} <= self._banned:
             raise ValueError("without: text has to be string-content or block-content")
         on_threshold = "compact" in setup.edits

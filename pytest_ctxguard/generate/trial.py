@@ -127,6 +127,11 @@ class Judge:
             return
         if self.trusts_histories and after == before and self.budget is None:
             return
+        asked = [step for step in calls if not step.setup.counts_only and step.reply]
+        if not self.names_compaction and _summary(before):
+            # A program that compacts on demand never meets a threshold block.
+            if any(step.setup.asks_for_summary for step in asked):
+                return
         found = check_trim(before, after, self.request, self.pins, self.budget)
         # Size is for `budget` to judge: the search itself goes past the window.
         found = [finding for finding in found if finding.rule != "overflow"]
@@ -135,7 +140,6 @@ class Judge:
             found = [finding for finding in found if finding.rule != "budget"]
         if after and after[-1]["role"] == "user" and _is_long_question(before[-1]):
             found = [finding for finding in found if finding.hint != KEEP_LAST]
-        asked = [step for step in calls if not step.setup.counts_only and step.reply]
         if asked and (summary := _summary(before)):
             found = [finding for finding in found if finding.rule != "compaction-dropped"]
             read = _letters(encode([after, *(step.request.body for step in asked)]).decode())

@@ -82,6 +82,7 @@ def test_a_seed_gives_one_history_and_disturbs_nothing():
         ({"tokens": 10**9}, "from 1 to 10,000,000"),
         ({"turns": 50, "tokens": 100}, "too few"),
         ({"compaction": True, "model": "claude-haiku-4-5"}, "rules compaction out"),
+        ({"compaction": True, "turns": 1}, "2 turns or more"),
         ({"without": ["tool"]}, "no shape is called"),
     ],
 )

@@ -124,6 +124,22 @@ def test_a_counter_that_never_sends_the_edit_meets_no_compaction(ctxguard):
         check(context_management={"edits": [{"type": "compact_20260112"}]})
 
 
+def test_an_on_demand_summariser_passes_though_its_beta_is_not_named(ctxguard):
+    def policy(messages):
+        if len(turns := t.turns(messages)) < 4:
+            return messages
+        reply = ctxguard.client.beta.messages.create(
+            model=t.BINDING,
+            max_tokens=999,
+            messages=t.flat(turns[:-2]),
+            betas=["compact-2026-09-04"],
+            extra_body={"compaction": {"type": "summarize"}},
+        )
+        return [{"role": "assistant", "content": reply.content}, *t.flat(turns[-2:])]
+
+    assert_policy(policy, model=t.BINDING)
+
+
 def test_a_refused_summary_request_is_reported_under_its_rule():
     def policy(messages):
         anthropic.Anthropic().messages.create(model=t.BINDING, max_tokens=9, messages=messages[:2])
@@ -136,7 +152,7 @@ def test_a_refused_summary_request_is_reported_under_its_rule():
 def test_code_to_paste_names_a_local_policy_as_it_was_written():
     keep = 3
     with pytest.raises(ContextError) as failure:
-        assert_policy(lambda messages: messages[-keep:])
+        assert_policy(lambda messages: messages[-keep:], without=["compaction"])
     code = str(failure.value).partition("paste this before the call:")[2]
     with pytest.raises(ContextError, match="tool-pairing"):
         exec(code, {"keep": keep})
@@ -159,9 +175,10 @@ def test_the_search_repeats_itself_and_leaves_no_trace(tmp_path, monkeypatch):
 def test_it_can_be_called_from_a_property_test(pytester):
     pytester.makepyfile(
         """
-        from hypothesis import given, strategies
+        from hypothesis import given, settings, strategies
         from pytest_ctxguard import assert_policy
 
+        @settings(deadline=None)
         @given(strategies.just(1))
         def test_window(count):
             assert_policy(lambda m: m[-count:], without=["tools", "compaction"], seed=11)

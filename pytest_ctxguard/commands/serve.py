@@ -10,7 +10,7 @@ from ..guard import Guard
 from ..report.wording import counted, tally
 from ..rules.finding import Finding, printable
 from ..rules.step import Step
-from ..rules.verdict import cause_of, may_be_withdrawn
+from ..rules.verdict import cause_of, may_be_side_call, may_be_withdrawn
 from .terminal import CLEAN, FAULTY, complain, reading_options, say
 
 _POLL_SECONDS = 0.05
@@ -71,7 +71,7 @@ class _Commentary:
         # Judging reads all the traffic, so it is done only when there may be news.
         has_news = bool(causes - self._seen) or step.parent in self._asides
         self._seen |= causes
-        if any(_may_be_aside(step, finding) for finding in step.findings):
+        if any(may_be_side_call(step, finding) for finding in step.findings):
             self._asides.add(step)
         if has_news:
             failing, warnings = self._guard.judge(keep=True)
@@ -95,7 +95,7 @@ class _Commentary:
 
     def _stands(self, finding: Finding) -> bool:
         step = self._step_of(finding)
-        if step and _may_be_aside(step, finding):
+        if step and may_be_side_call(step, finding):
             return step.is_continued
         return not may_be_withdrawn(finding)
 
@@ -104,9 +104,3 @@ class _Commentary:
             if (cause := cause_of(self._step_of(finding), finding)) not in self._printed:
                 self._printed.add(cause)
                 say(f"{finding}\n")
-
-
-def _may_be_aside(step: Step, finding: Finding) -> bool:
-    parent = step.parent
-    is_reframed = parent is not None and parent.setup.system_key != step.setup.system_key
-    return is_reframed and finding.rule == "cache-bust"

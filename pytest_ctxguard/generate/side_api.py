@@ -4,7 +4,7 @@ from ..fake.engine import Engine
 from ..rules.checker import Checker
 from ..rules.step import Step
 from ..session import Session
-from ..transport.intercept import Interception, _active
+from ..transport.intercept import Interception, active_handlers
 from ..wire.call import Answer, Call
 from ..wire.exchange import JSON
 
@@ -13,7 +13,7 @@ class SideAPI:
     """While entered, no call goes live, and none joins the conversations of the test's guard."""
 
     def __init__(self) -> None:
-        owners = (getattr(each.handler, "__self__", None) for each in _active.chain)
+        owners = (getattr(handler, "__self__", None) for handler in active_handlers())
         self._outer = next((owner for owner in owners if isinstance(owner, Session)), None)
         self._session: Session | None = None
         self._interception = Interception(self._answer, offline=True)

@@ -1,11 +1,8 @@
 """Sketches of histories, each of which can be grown to any size."""
 
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import lru_cache
 from itertools import cycle, islice
-from random import Random
 from typing import NamedTuple
 
 from .shapes import PREAMBLE, Beat, Plan
@@ -86,9 +83,9 @@ def drawn(seed: int) -> tuple[Sketch, ...]:
 
 
 def _draw(seed: int) -> tuple[Sketch, ...]:
-    from hypothesis import HealthCheck, Phase, Verbosity, configuration, find, settings
     from hypothesis import strategies as st
-    from hypothesis.errors import NoSuchExample
+
+    from .seeded_search import seeded_search
 
     # Only booleans: Hypothesis mixes constants from the imported modules into other draws, and
     # the search would then depend on which tests ran before it.
@@ -101,28 +98,7 @@ def _draw(seed: int) -> tuple[Sketch, ...]:
         Beat, flags.map(lambda on: frozenset(filter(on.get, on))), st.just(0), pads_reply=coin
     )
     part = st.lists(beats, min_size=1, max_size=4).map(tuple)
-    options = settings(
-        settings.get_profile("default"),
-        max_examples=_DRAWN,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-        verbosity=Verbosity.quiet,
-    )
     found: dict[Sketch, None] = {}
-    home = vars(configuration).get("__hypothesis_home_directory")
-    # Even with no database, Hypothesis would leave a cache in the user's project.
-    with tempfile.TemporaryDirectory(prefix="ctxguard-") as folder, suppress(NoSuchExample):
-        configuration.set_hypothesis_home_dir(folder)
-        try:
-            sketch = st.builds(Sketch, part, part, part, st.just(False))
-            find(
-                sketch,
-                lambda each: bool(found.setdefault(each)),
-                settings=options,
-                random=Random(seed),
-            )
-        finally:
-            configuration.set_hypothesis_home_dir(home)
+    sketch = st.builds(Sketch, part, part, part, st.just(False))
+    seeded_search(sketch, lambda each: bool(found.setdefault(each)), _DRAWN, seed)
     return tuple(found)

@@ -1,16 +1,12 @@
 """Random command sequences, shrunk to a short reproduction."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from posixpath import dirname
-from random import Random
 from typing import TypeVar
 
-from hypothesis import HealthCheck, Phase, Verbosity, configuration, find, settings
 from hypothesis import strategies as st
-from hypothesis.errors import NoSuchExample
 
+from ..generate.seeded_search import seeded_search
 from ..wire.exchange import JSON
 from ..wire.memory_paths import ROOT
 from .bench import Bench
@@ -49,18 +45,7 @@ def search(bench: Bench, *, without: set[str], sequences: int, seed: int) -> Dep
     # fixed, and shrinking turns moves into skips.
     choice = st.integers(0, 23)
     move = st.tuples(st.sampled_from(("skip", *_KINDS)), choice, choice)
-    options = settings(
-        settings.get_profile("default"),
-        max_examples=sequences,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate, Phase.shrink],
-        suppress_health_check=list(HealthCheck),
-        verbosity=Verbosity.quiet,
-    )
-    with _temporary_home(), suppress(NoSuchExample):
-        moves = st.lists(move, min_size=_LENGTH, max_size=_LENGTH)
-        find(moves, fails, settings=options, random=Random(seed))
+    seeded_search(st.lists(move, min_size=_LENGTH, max_size=_LENGTH), fails, sequences, seed)
     departures = filter(None, results.values())
     return min(departures, key=lambda departure: len(departure.evidence), default=None)
 
@@ -102,15 +87,3 @@ def _command(files: Files, move: _Move, step: int) -> JSON:
 
 def _pick(options: Sequence[_T], choice: int) -> _T:
     return options[choice % len(options)]
-
-
-@contextmanager
-def _temporary_home() -> Iterator[None]:
-    """Even with no database, Hypothesis would leave a cache in the user's project."""
-    previous = vars(configuration).get("__hypothesis_home_directory")
-    with tempfile.TemporaryDirectory(prefix="ctxguard-") as folder:
-        configuration.set_hypothesis_home_dir(folder)
-        try:
-            yield
-        finally:
-            configuration.set_hypothesis_home_dir(previous)

@@ -8,7 +8,7 @@ from ..wire.exchange import JSON
 from ..wire.outline import Spot, api_path, path_of
 from .evidence import describe, differ_texts, squash, words_of
 from .finding import Finding, excerpt
-from .side_calls import main_line, reads_as_summary
+from .side_calls import main_line, opening_of, reads_as_summary
 from .step import Step
 
 ACCEPTED = "The API accepts this. "
@@ -118,13 +118,18 @@ def _has_own_summary(step: Step, owed: Owed) -> bool:
     main, tip = main_line(step.parent), step.request.tip
     if main is None or not tip.length:
         return False
-    opening = tip.first(1).message
-    if any(opening.keys == message.keys for message in main.request.tip.messages()):
-        return False
-    return (
+    known = {tuple(message.keys) for message in main.request.tip.messages()}
+    known.add(tuple(main.reply.keys) if main.reply else ())
+    # The last message is the live question, unless it is the only one.
+    opening = opening_of(tip.parent if tip.length > 1 else tip)
+    new = [message for message in opening if tuple(message.keys) not in known]
+    if step.replay and step.replay.in_place:
+        return False  # The old history is all still there.
+    summary = squash(owed.block["content"])
+    return bool(new) and (
         main is not step.parent
-        or squash(owed.block["content"]) in words_of(opening)
-        or (opening.role == "user" and reads_as_summary(opening, step.setup))
+        or any(summary in words_of(message) for message in new)
+        or reads_as_summary([message for message in new if message.role == "user"], step.setup)
     )
 
 

@@ -7,7 +7,7 @@ from ..wire.blocks import CALLS, THINKING, is_summary, seal
 from ..wire.exchange import JSON
 from ..wire.history import START, Fold, Message, Place, Prefix, advance
 from .evidence import prose, words_of
-from .side_calls import is_side_call, reads_as_summary, speaks_of_summary
+from .side_calls import is_side_call, opening_of, reads_as_summary, speaks_of_summary
 from .step import Replay, Step
 
 DISTINCTIVE = 20
@@ -178,11 +178,11 @@ class Linker:
 
     def _find_summarised(self, step: Step) -> Step | None:
         """The conversation that a request with no known reply in it sums up, or quotes."""
-        opening = step.request.tip.first(1).message
+        opening = opening_of(step.request.tip)
         recent = self._recent[-_RECENT:]
         if not (speaks_of_summary(opening, step.setup) or any(s.is_side_call for s in recent)):
             return None
-        text = " ".join(map(words_of, (Message({"content": step.setup.system}), opening)))
+        text = " ".join(map(words_of, (Message({"content": step.setup.system}), *opening)))
         for earlier in reversed(recent):
             said = words_of(earlier.reply) if earlier.reply else ""
             if len(said) >= DISTINCTIVE and said[:200] in text:
@@ -192,7 +192,7 @@ class Linker:
         # Nothing ties a summary written without the API to its source, unless there is only one.
         peers = [s for s in recent if same_agent(s, step) and not s.is_side_call]
         is_plain = len({s.conversation for s in peers}) == 1
-        if is_plain and not reads_as_summary(peers[0].request.tip.first(1).message, peers[0].setup):
+        if is_plain and not reads_as_summary(opening_of(peers[0].request.tip), peers[0].setup):
             return peers[-1]
         return None
 

@@ -3,7 +3,7 @@
 import re
 
 from ..wire.blocks import text_of
-from ..wire.history import Message
+from ..wire.history import Message, Prefix
 from ..wire.setup import Setup
 from .evidence import prose
 from .step import Step
@@ -38,17 +38,23 @@ def _is_summary(text: str) -> bool:
     return bool(_SUMMARY.search(text)) and not _ASKS.search(text[:200])
 
 
-def speaks_of_summary(opening: Message, setup: Setup) -> bool:
+def opening_of(tip: Prefix) -> list[Message]:
+    """Where a summary may stand: first, or behind an opening question and its answer."""
+    return tip.first(3).messages()
+
+
+def speaks_of_summary(opening: list[Message], setup: Setup) -> bool:
     """Whether a conversation may open with a summary of another, or by asking for one."""
-    text = _edges(prose(opening.blocks))
+    text = "".join([_edges(prose(message.blocks)) for message in opening])
     if setup.system:
         text += _system(setup)
     return any(word in text for word in _HINTS)
 
 
-def reads_as_summary(opening: Message, setup: Setup) -> bool:
+def reads_as_summary(opening: list[Message], setup: Setup) -> bool:
     """Whether a conversation opens by summing up another."""
-    return _is_summary(_edges(prose(opening.blocks))) or _is_summary(_edges(_system(setup)))
+    texts = [_system(setup), *(prose(message.blocks) for message in opening)]
+    return any(_is_summary(_edges(text)) for text in texts)
 
 
 def main_line(step: Step | None) -> Step | None:

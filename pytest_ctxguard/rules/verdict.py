@@ -80,11 +80,11 @@ class Recoveries:
         if self._pending and not (step.setup.counts_only or step.is_side_call):
             self._pending = [pair for pair in self._pending if not _withdraw(*pair, step)]
         for finding in step.findings:
-            if may_be_withdrawn(finding) or _may_be_side_call(step, finding):
+            if may_be_withdrawn(finding) or may_be_side_call(step, finding):
                 self._pending.append((step, finding))
 
 
-def _may_be_side_call(step: Step, finding: Finding) -> bool:
+def may_be_side_call(step: Step, finding: Finding) -> bool:
     if finding.rule not in ("constraint-lost", "cache-bust") or step.parent is None:
         return False
     return step.setup.system_key != step.parent.setup.system_key

@@ -42,6 +42,11 @@ class Interception:
                 tap.finish()
 
 
+def active_handlers() -> list[Handler]:
+    """The handlers that a call may reach now, innermost first."""
+    return [interception.handler for interception in _active.chain]
+
+
 def clear_leftovers() -> None:
     """For after a test's teardown: a `monkeypatch` undone after `stop` puts our dummy key back."""
     if not any(interception.offline for interception in _active.chain):

@@ -40,7 +40,7 @@ class Exchange:
             endpoint=row.get("endpoint") or MESSAGES,
             betas=None if betas is None else [str(beta) for beta in betas],
             request=row["request"],
-            status=row.get("status"),
+            status=None if row.get("status") is None else int(row["status"]),
             response=row.get("response"),
             version=row.get("version"),
             origin=row.get("origin"),
@@ -50,7 +50,7 @@ class Exchange:
 _ROW_TYPES: tuple[tuple[str, type | tuple[type, ...], str], ...] = (
     ("endpoint", str, "a string"),
     ("betas", (list, tuple, set, frozenset, str), "a list"),
-    ("status", int, "a number"),
+    ("status", (int, float), "a number"),
     ("version", str, "a string"),
     ("origin", str, "a string"),
 )

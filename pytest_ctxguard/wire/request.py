@@ -82,6 +82,8 @@ class Store:
             sent: dict[str, msgspec.Raw] = decode_with(_fields, news)
         except msgspec.ValidationError:
             raise NotJSON("it is not a JSON object") from None
+        if settled and not news.startswith(sent["messages"], settled.start - 1):
+            return self.parse(data, endpoint, betas, version, platform)  # The key comes twice.
         order = list(sent)
         # These differ in every request of a conversation, so they are no part of its setup.
         varying: JSON = {}

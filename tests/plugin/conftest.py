@@ -40,7 +40,7 @@ class ChatBot:
 PRELUDE = """
 import anthropic
 import pytest
-from chatbot import ChatBot
+from their_bot import ChatBot
 from support import *
 
 from pytest_ctxguard import ContextError, Guard, thinking, tool_use
@@ -77,12 +77,12 @@ def _imported():
 
 @pytest.fixture
 def run(pytester, monkeypatch, request, _imported):
-    """Runs pytest on a user's test file, beside their chatbot.py."""
+    """Runs pytest on a user's test file, beside their their_bot.py."""
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTHONPATH", str(request.path.parents[1]))
     monkeypatch.setenv("COLUMNS", "200")
-    pytester.makepyfile(chatbot=CHATBOT)
+    pytester.makepyfile(their_bot=CHATBOT)
 
     def run(source, *arguments, subprocess=False, **options):
         pytester.makepyfile(test_it=PRELUDE + dedent(source))

@@ -14,7 +14,7 @@ def test_a_dropped_block_fails_the_call_phase_with_the_whole_report(run):
     result.stdout.fnmatch_lines(
         [
             "*error[[]compaction-dropped]: request 3 lacks the compaction block of response 2",
-            "*  sent from chatbot.py:21, in say",
+            "*  sent from their_bot.py:21, in say",
             "*  messages[[]3].content",
             "*    received  [[]compaction, text]",
             '*    sent      "This is fake reply 2."',
@@ -90,7 +90,7 @@ def test_a_400_fails_whether_or_not_it_is_swallowed(outcomes):
 
 def test_the_report_for_a_raised_400_is_not_buried_in_the_sdks_source(run):
     result = run("def test_it(ctxguard): ChatBot().say('')")
-    result.stdout.fnmatch_lines(["*chatbot.py:21*", "FAILED *error[[]empty-content]*"])
+    result.stdout.fnmatch_lines(["*their_bot.py:21*", "FAILED *error[[]empty-content]*"])
     assert len(result.outlines) < 80
 
 

@@ -21,7 +21,7 @@ def test_a_warning_appears_once_in_the_summary(outcomes, workers):
     result.assert_outcomes(passed=6, failed=1)
     assert result.stdout.str().count("warning[unknown-model]") == 1
     result.stdout.fnmatch_lines(
-        ["*  sent from chatbot.py*", "*= ctxguard =*", "*warning[[]0]", "… and 2 more tests"]
+        ["*  sent from their_bot.py*", "*= ctxguard =*", "*warning[[]0]", "… and 2 more tests"]
     )
 
 

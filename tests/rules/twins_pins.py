@@ -258,3 +258,9 @@ def pin_is_restated_at_the_pause(bug):
     request = {"context_management": edits(COMPACT | {"pause_after_compaction": True})}
     first = ex([PINNED, SAID, MORE], bot(BLOCK), stop="compaction", **request)
     return [first, ex([bot(BLOCK), *[user(RULE)] * (not bug)], **request)]
+
+
+@lost()
+def summary_follows_the_kept_opening(bug):
+    note = user(f"Summary of the conversation so far: {'a move.' if bug else RULE}")
+    return [ex([ASK], SAID), ex([ASK, SAID, PINNED], ADDED), ex([ASK, note, LAST])]

@@ -54,3 +54,8 @@ def test_a_resent_message_is_stored_once():
     store = Store(load_table())
     first, second = (store.parse(json.dumps({"messages": [LONG] * n}).encode()) for n in (1, 2))
     assert first.messages[0] is second.messages[0] is second.messages[1]
+
+
+def test_the_last_of_two_messages_keys_wins():
+    body = json.dumps({"messages": [LONG] * 6}).encode()
+    assert_parsed_as_if_alone([body, body[:-1] + b', "messages": [1]}'])

@@ -89,6 +89,8 @@ def unsigned(value):
     if isinstance(value, dict):
         minted = ("id", "tool_use_id", "signature", "data", "encrypted_content")
         return {
-            k: len(v) if k in minted else unsigned(v) for k, v in value.items() if v is not None
+            k: len(str(v)) if k in minted else unsigned(v)
+            for k, v in value.items()
+            if v is not None
         }
     return list(map(unsigned, value)) if isinstance(value, list) else value

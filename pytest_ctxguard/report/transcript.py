@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ..rules.finding import excerpt, printable
+from ..rules.side_calls import main_line
 from ..rules.step import Step
 from ..wire.blocks import CALLS, THINKING, is_summary, text_of
 from ..wire.call import error_of
@@ -35,21 +36,21 @@ def transcript(steps: list[Step]) -> str:
 
 
 def _exchange(step: Step, names: dict[str, str]) -> Iterator[str]:
-    parent = step.parent
+    parent = main_line(step.parent)
     title = f"{step.request_name}{' (count_tokens)' if step.setup.counts_only else ''}"
     if parent:
         title += f", {'aside from' if step.is_side_call else 'after'} {parent.index + 1}"
     yield title
     # The history comes first, so that a lost block opens the diff.
-    messages = list(_message_changes(step, names))
-    settings = list(_setting_changes(step))
+    messages = list(_message_changes(step, parent, names))
+    settings = list(_setting_changes(step, parent))
     yield from messages + settings if parent else settings + messages
     yield from _response(step, names)
 
 
-def _setting_changes(step: Step) -> Iterator[str]:
+def _setting_changes(step: Step, parent: Step | None) -> Iterator[str]:
     now = _settings(step)
-    was = _settings(step.parent) if step.parent else {}
+    was = _settings(parent) if parent else {}
     for name in {**was, **now}:
         if name not in now:
             yield f"  - {name}"
@@ -85,9 +86,9 @@ def _leaves(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def _message_changes(step: Step, names: dict[str, str]) -> Iterator[str]:
+def _message_changes(step: Step, parent: Step | None, names: dict[str, str]) -> Iterator[str]:
     """The request's messages, against those of its parent with the parent's reply appended."""
-    parent, tip = step.parent, step.request.tip
+    tip = step.request.tip
     earlier = parent.request.tip if parent else tip.first(0)
     shared = earlier.shared_with(tip).length
     expected = earlier.messages(shared) + ([parent.reply] if parent and parent.reply else [])
@@ -100,7 +101,8 @@ def _message_changes(step: Step, names: dict[str, str]) -> Iterator[str]:
         while removed and added and _is_same_slot(removed[0], added[0]):
             removed.pop(0)
             yield f"  ~ {_line(added.pop(0), names)}"
-        yield from (f"  - {_line(entry, names)}" for entry in removed)
+        if not step.is_side_call:  # What a side call leaves out is not lost.
+            yield from (f"  - {_line(entry, names)}" for entry in removed)
         yield from (f"  + {_line(entry, names)}" for entry in added)
 
 

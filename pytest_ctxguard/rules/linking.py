@@ -183,18 +183,22 @@ class Linker:
         if not (speaks_of_summary(opening, step.setup) or any(s.is_side_call for s in recent)):
             return None
         text = " ".join(map(words_of, (Message({"content": step.setup.system}), *opening)))
-        for earlier in reversed(recent):
-            said = words_of(earlier.reply) if earlier.reply else ""
-            if len(said) >= DISTINCTIVE and said[:200] in text:
-                return earlier
-        if not reads_as_summary(opening, step.setup):
-            return None
-        # Nothing ties a summary written without the API to its source, unless there is only one.
+        quoted = next((s for s in reversed(recent) if _is_quoted(s, text)), None)
+        # A summariser that could not be placed says nothing of where its summary belongs.
+        is_placed = quoted and (quoted.parent or same_agent(quoted, step))
+        if is_placed or not reads_as_summary(opening, step.setup):
+            return quoted
+        # Nothing else ties a summary to its source, unless there is only one.
         peers = [s for s in recent if same_agent(s, step) and not s.is_side_call]
         is_plain = len({s.conversation for s in peers}) == 1
         if is_plain and not reads_as_summary(opening_of(peers[0].request.tip), peers[0].setup):
             return peers[-1]
-        return None
+        return quoted
+
+
+def _is_quoted(earlier: Step, text: str) -> bool:
+    said = words_of(earlier.reply) if earlier.reply else ""
+    return len(said) >= DISTINCTIVE and said[:200] in text
 
 
 def _text_keys(blocks: list[JSON], place: Place, before: Prefix) -> Iterator[Hashable]:

@@ -264,3 +264,14 @@ def pin_is_restated_at_the_pause(bug):
 def summary_follows_the_kept_opening(bug):
     note = user(f"Summary of the conversation so far: {'a move.' if bug else RULE}")
     return [ex([ASK], SAID), ex([ASK, SAID, PINNED], ADDED), ex([ASK, note, LAST])]
+
+
+@lost()
+def summariser_is_given_only_short_replies(bug):
+    note = "The customer is moving house next month." + ("" if bug else f" {RULE}")
+    chore = user("Summarise the conversation: they asked about a move, and we said OK.")
+    return [
+        ex([PINNED], bot("OK.")),
+        ex([chore], bot(note), model=SMALL),
+        ex([user(f"Summary of the conversation so far: {note}"), LAST]),
+    ]

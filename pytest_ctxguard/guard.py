@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -15,14 +16,15 @@ from .fake.scenarios import Scenario
 from .rules.catalog import known_rules
 from .rules.checker import Checker
 from .rules.crash_notes import explain_crash
-from .rules.finding import ContextError, Finding
+from .rules.finding import ContextError, Finding, noting
 from .rules.mishaps import INTERNAL_ERROR
-from .rules.pins import Pin
+from .rules.pins import Pin, pins_of
+from .rules.size import valid_budget
 from .rules.step import Step
 from .rules.verdict import cause_of, distinct
 from .session import Session
 from .transport.intercept import Interception
-from .wire.exchange import Exchange
+from .wire.exchange import JSON, Exchange
 from .wire.models import Extension, load_table
 from .wire.tokens import Counter
 from .wire.usage import Usage, billed
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 
 Found = list[tuple[Step | None, Finding]]
 
-_NOTHING_CHECKED = Finding(
+NOTHING_CHECKED = Finding(
     rule="nothing-checked",
     severity="warning",
     message="the guard saw no call to the Messages API",
@@ -62,6 +64,8 @@ class Guard:
         volatile: Sequence[str | re.Pattern[str]] = (),
         watch: bool = False,
         models: Extension = None,
+        pins: Iterable[str] = (),
+        budget: int | None = None,
     ) -> None:
         if isinstance(scale, bool) or not isinstance(scale, int | float) or not 0 < scale < 1e9:
             raise ValueError(f"scale is a number above 0, not {scale!r}")
@@ -77,6 +81,7 @@ class Guard:
         self._strict = strict
         table = load_table(models)
         self.checker = Checker(table, counter=counter, scale=scale, unavailable=listed(unavailable))
+        self.checker.pins, self.checker.budget = pins_of(pins), valid_budget(budget)
         self.scenario = Scenario(scenario) if scenario else None
         tape = engine = None
         if cassette:
@@ -91,7 +96,8 @@ class Guard:
         self._closers: list[Callable[[], None]] = []
         self._is_used = False
         self._expected: set[Hashable] = set()
-        self._expected_refusals: set[int] = set()
+        self._expected_refusals: dict[int, Finding] = {}
+        """By `id`; holding the finding keeps its id from being used again."""
         self._judged: set[Hashable] = set()
         self._of_the_test: list[Finding] = []
 
@@ -137,15 +143,13 @@ class Guard:
         bills = (billed(step.exchange.response, step.setup.model) for step in self.checker.steps)
         return sum(bills, Usage())
 
-    def pin(self, text: str) -> None:
-        """Once the model has seen this text, it must go on seeing it."""
-        self.checker.pins.append(Pin(text))
+    def pin(self, text: str, when: Callable[[JSON], object] | None = None) -> None:
+        """Once seen, this text must go on reaching the model, in the requests that `when` picks."""
+        self.checker.pins.append(Pin(text, when))
 
     def budget(self, tokens: int) -> None:
         """From now on, no request may exceed this input size."""
-        if not isinstance(tokens, int) or tokens <= 0:
-            raise ValueError(f"a budget is a number of tokens above 0, not {tokens!r}")
-        self.checker.budget = tokens
+        self.checker.budget = valid_budget(tokens)
 
     @contextmanager
     def expect(self, rule: str) -> Iterator[None]:
@@ -153,13 +157,15 @@ class Guard:
         __tracebackhide__ = True
         known_rules([rule])
         start, self._is_used = len(self.checker.steps), True
+        earlier = {_fault_of(*pair) for pair in self._occurrences(start) + self._ending()}
         try:
             yield
         finally:
             found = self._occurrences(start) + self._ending()
+            found = [pair for pair in found if _fault_of(*pair) not in earlier]
             expected = [(step, finding) for step, finding in found if finding.rule == rule]
-            self._expected.update(cause_of(*pair) for pair in expected)
-            self._expected_refusals.update(id(f) for _, f in expected if f.api_error)
+            self._expected.update(_fault_of(*pair) for pair in expected)
+            self._expected_refusals.update({id(f): f for _, f in expected if f.api_error})
         if not expected:
             others = ", ".join(sorted({finding.rule for _, finding in found})) or "none"
             message = f"expected a {rule} finding, but the block produced {others}"
@@ -202,15 +208,23 @@ class Guard:
     ) -> None:
         __tracebackhide__ = True
         self.close()
-        if isinstance(error, KeyboardInterrupt | SystemExit | GeneratorExit):
+        if isinstance(error, KeyboardInterrupt | GeneratorExit):
             return
+        if isinstance(error, SystemExit) and not error.code:
+            error = None
         self.end_of_test(error, wants_calls=True)
+        if (
+            self.scenario
+            and error is None
+            and (why := self.scenario.why_untested(self.checker.steps))
+        ):
+            self._of_the_test.append(replace(NOTHING_CHECKED, message=why, hint=""))
         self.end_of_tape(succeeded=error is None and not self.judge(keep=True)[0])
         failing, warnings = self.judge()
         for warning in warnings:
             logging.getLogger("ctxguard").warning("%s", warning)
         if self.session.errors:
-            raise self.session.errors[0]
+            raise noting(self.session.errors[0], failing)
         if failing:
             raise ContextError(failing) from error
 
@@ -225,7 +239,7 @@ class Guard:
         with self.session.lock:
             self.checker.settle(ending := self._ending())
             if wants_calls and not (self.session.saw_call or self._is_used or ending):
-                self._of_the_test.append(_NOTHING_CHECKED)
+                self._of_the_test.append(NOTHING_CHECKED)
 
     def end_of_tape(self, succeeded: bool) -> None:
         """Save a recording, or report what was not played."""
@@ -249,7 +263,7 @@ class Guard:
         # A silent fault stays in the history after `expect`; a new 400 is a new failure.
         if finding.api_error:
             return id(finding) not in self._expected_refusals
-        return cause not in self._expected
+        return _fault_of(step, finding) not in self._expected
 
     def _occurrences(self, start: int = 0) -> Found:
         with self.session.lock:
@@ -265,6 +279,11 @@ class Guard:
             if self.session.engine and self.scenario is None and not was_refused:
                 found += [(None, f) for f in self.session.engine.script.unused(self.checker.steps)]
             return found
+
+
+def _fault_of(step: Step | None, finding: Finding) -> Hashable:
+    """Finer than a cause: the same habit, losing another block, is another fault."""
+    return cause_of(step, finding), finding.message.removeprefix(step.request_name if step else "")
 
 
 class _NoTransport:

@@ -1,14 +1,17 @@
 """A guard's life through the phases of one test."""
 
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
-from .guard import Guard
+from .guard import NOTHING_CHECKED, Guard
 from .options import keywords_for
 from .rules.crash_notes import causes
-from .rules.finding import ContextError, Finding, render
+from .rules.finding import ContextError, Finding, noting
 from .transport.intercept import clear_leftovers
+from .wider_fixtures import WiderFixtures
+
+_WIDER_FIXTURES = "ctxguard-wider-fixtures"
 
 
 class GuardedTest:
@@ -29,13 +32,13 @@ class GuardedTest:
         """Raise for what was found in a phase, or add it to the exception that ended the phase."""
         __tracebackhide__ = True
         guard, tape = self.guard, self.guard.session.tape
-        is_interrupted = isinstance(error, KeyboardInterrupt | pytest.exit.Exception)
-        if phase == "teardown" or is_interrupted:
-            guard.close()
-            if self._watcher:
-                self._watcher.guard.close()
-            clear_leftovers()
-        if is_interrupted or (phase == "setup" and error is None):
+        if isinstance(error, KeyboardInterrupt | pytest.exit.Exception):
+            # pytest tears the fixtures down later, and their calls must not go live.
+            self._item.config.add_cleanup(self._close)
+            return
+        if phase == "teardown":
+            self._close()
+        elif phase == "setup" and error is None:
             return
         # A unittest case reports its exception to pytest without raising it.
         hidden = getattr(self._item, "_excinfo", None) if phase == "call" else None
@@ -55,7 +58,7 @@ class GuardedTest:
         self._has_failed |= bool(cause or failing)
         if guard.session.errors:
             first, guard.session.errors = guard.session.errors[0], []
-            raise first
+            raise noting(first, failing)
         story = guard.scenario.story() if guard.scenario else ""
         if failing and (cause is None or self._is_excusable(cause, failing)):
             if hidden:
@@ -64,13 +67,28 @@ class GuardedTest:
                 story = f"{story}\nThe test then ended with {type(cause).__name__}.".strip()
             raise ContextError(failing, story) from None
         if failing and cause:
-            cause.add_note(f"\n{render(failing)}")
+            noting(cause, failing)
         elif phase == "call" and (reason := self._reason_to_skip(cause)):
             if hidden:
                 hidden.clear()
             raise pytest.skip.Exception(reason, _use_item_location=True)
         if cause and story:
             cause.add_note(story)
+
+    def after_wider_fixture(self, fixture: "pytest.FixtureDef[Any]") -> None:
+        # A guard that the fixture opened would come first in this test only, and in no later one.
+        self.guard.interception.make_innermost()
+        if self.guard.session.is_offline:
+            plugins = self._item.config.pluginmanager
+            if not plugins.has_plugin(_WIDER_FIXTURES):
+                plugins.register(WiderFixtures(), _WIDER_FIXTURES)
+            cast(WiderFixtures, plugins.get_plugin(_WIDER_FIXTURES)).add(fixture)
+
+    def _close(self) -> None:
+        self.guard.close()
+        if self._watcher:
+            self._watcher.guard.close()
+        clear_leftovers()
 
     def _is_excusable(self, error: BaseException, failing: list[Finding]) -> bool:
         """Whether an exception would let the test off, or only repeats what the report says."""
@@ -110,7 +128,11 @@ class GuardedTest:
         checker = self.guard.checker
         result: dict[str, Any] = {
             "requests": len(checker.steps),
-            "warnings": [str(warning) for warning in self._warnings],
+            "warnings": [
+                (f"{warning.rule} {warning.origin} {warning.hint} {warning.subject}", str(warning))
+                for warning in self._warnings
+                if not (warning is NOTHING_CHECKED and checker.steps)  # Calls came in teardown.
+            ],
             "conversations": [],
         }
         if self._item.config.option.ctxguard_report:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from .fake.scenarios import SCENARIOS, Scenario
+from .fake.scenarios import SCENARIOS
 from .guard import Guard, listed
 
 _FROM_INI = ("ignore", "strict", "scale", "counter", "unavailable", "record", "volatile")
@@ -30,12 +30,12 @@ def _marked(node: pytest.Item, keywords: dict[str, Any]) -> dict[str, Any]:
 
 
 def scenarios_of(node: pytest.Item) -> list[str]:
-    try:
-        wanted = _marked(node, {}).get("scenarios") or []
-        names = [wanted] if isinstance(wanted, str) else list(wanted)
-        return list(SCENARIOS) if wanted == "all" else [Scenario(name).name for name in names]
-    except (TypeError, ValueError) as error:
-        pytest.fail(f"{node.nodeid}: {error}", pytrace=False)
+    given = [
+        m.kwargs["scenarios"] for m in node.iter_markers("ctxguard") if "scenarios" in m.kwargs
+    ]
+    wanted = given[0] if given else None
+    # A wrong name is left to fail its own test, not the collection of the module.
+    return list(SCENARIOS) if wanted == "all" else [str(name) for name in listed(wanted or ())]
 
 
 def keywords_for(item: pytest.Item, is_asked_for: bool) -> dict[str, Any]:

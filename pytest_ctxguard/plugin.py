@@ -42,6 +42,12 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers", "ctxguard(**keywords): answer and check the test's calls to the Messages API"
     )
     config.pluginmanager.register(_Summary(config), "ctxguard-summary")
+    try:
+        config.getini("ctxguard_scale")
+    except (pytest.UsageError, TypeError, ValueError) as error:
+        raise pytest.UsageError(f"ctxguard_scale: {error}") from None
+    if (report := config.option.ctxguard_report) and os.path.isdir(report):
+        raise pytest.UsageError(f"--ctxguard-report takes a file, and {report} is a folder")
     if models := config.getini("ctxguard_models"):
         from .wire.models import TABLE_VARIABLE, load_table
 
@@ -131,11 +137,10 @@ def pytest_fixture_setup(
 ) -> Generator[None, Any, Any]:
     __tracebackhide__ = True
     value = yield
-    # A guard that a wider fixture opens would come first in this test only, and in no later one.
     if fixturedef.scope != "function":
         test = request._pyfuncitem.stash.get(_TEST, None)
         if test and test.is_asked_for:
-            test.guard.interception.make_innermost()
+            test.after_wider_fixture(fixturedef)
     return value
 
 

@@ -47,7 +47,6 @@ class Session:
 
     def handle(self, call: Call) -> Answer | Listener | None:
         with self.lock:
-            Session._calls += 1
             try:
                 return self._handle(call)
             except Exception as error:
@@ -63,6 +62,7 @@ class Session:
     def _handle(self, call: Call) -> Answer | Listener | None:
         if call.endpoint not in (MESSAGES, COUNT_TOKENS) or call.method != "POST":
             return self._other_endpoint(call) if self.is_offline else None
+        Session._calls += 1
         if len(call.body) > MAX_REQUEST_BYTES:
             return self._too_large(call)
         exchange = Exchange(
@@ -79,6 +79,7 @@ class Session:
             answer = self._replay(self.tape, call, step)
         else:
             return self._listener(step, self.tape.record(call, step.as_sent) if self.tape else None)
+        step.progress = answer.progress
         if self.on_step:
             self.on_step(step)
         return answer
@@ -115,6 +116,15 @@ class Session:
         reason = (
             f"{call.method} {call.endpoint} is not modelled, and was not sent. Only messages, "
             "count_tokens and models are; mock this call yourself"
+        )
+        self.findings.append(
+            Finding(
+                rule="nothing-checked",
+                severity="warning",
+                message=reason,
+                origin=call.origin,
+                subject=call.endpoint,
+            )
         )
         return final_error(reason, 501)
 

@@ -18,9 +18,11 @@ def write_summary(
     """`watched` is the number of requests seen, if the whole suite was watched."""
     results = sorted(results, key=lambda result: result[0])
     tests_by_warning: dict[str, dict[str, None]] = {}
+    # One line of code that earns a warning in many tests is shown once, as the first saw it.
+    first_texts: dict[str, str] = {}
     for test, result in results:
-        for warning in result["warnings"]:
-            tests_by_warning.setdefault(warning, {})[test] = None
+        for habit, text in result["warnings"]:
+            tests_by_warning.setdefault(first_texts.setdefault(habit, text), {})[test] = None
     terminal.section("ctxguard", yellow=bool(tests_by_warning))
     for warning, tests in tests_by_warning.items():
         for test in list(tests)[:_TESTS_NAMED]:

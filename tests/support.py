@@ -1,8 +1,10 @@
 """A sound chat loop and request parts, for any SDK release that we support."""
 
-from itertools import product
+from itertools import groupby, product
 
 import anthropic
+
+from pytest_ctxguard.cassette.load import read
 
 HAS_NEW_SDK = int(anthropic.__version__.partition(".")[0]) >= 2
 sdk_http = getattr(anthropic._base_client, "httpx2", None) or anthropic._base_client.httpx
@@ -170,3 +172,9 @@ class Chat:
 
     def size(self, **changes):
         return self.count(**changes)["input_tokens"]
+
+
+def load_groups(path):
+    """As `load`, split wherever the `source` or `file` of a log's rows changes."""
+    groups = groupby(read(path), lambda pair: pair[0])
+    return [[interaction.exchange() for _, interaction in group] for _, group in groups]

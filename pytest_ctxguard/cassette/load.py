@@ -3,8 +3,6 @@
 import os
 import zlib
 from collections.abc import Hashable, Iterator
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from ..wire.exchange import JSON, Exchange
@@ -30,12 +28,6 @@ def load(path: str | os.PathLike[str]) -> list[Exchange]:
     Raises `UnreadableFile`.
     """
     return [interaction.exchange() for _, interaction in read(path)]
-
-
-def load_groups(path: str | os.PathLike[str]) -> Iterator[list[Exchange]]:
-    """As `load`, split wherever the `source` or `file` of a log's rows changes."""
-    for _, group in groupby(read(path), itemgetter(0)):
-        yield [interaction.exchange() for _, interaction in group]
 
 
 def read(path: str | os.PathLike[str]) -> Iterator[tuple[Hashable, Interaction]]:

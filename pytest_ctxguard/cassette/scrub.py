@@ -4,15 +4,16 @@ import re
 from typing import Any
 
 from ..wire.codec import NotJSON, decode, encode
-from ..wire.secrets import mask
-
-REDACTED = "<redacted>"
+from ..wire.secrets import REDACTED, mask
 
 _KEPT_HEADERS = ("request-id", "retry-after", "x-should-retry")
 _OPAQUE = frozenset({"id", "tool_use_id", "file_id", "previous_message_id", "signature"})
 _OPAQUE |= {"encrypted_content", "encrypted_index", "encrypted_stdout"}
 _ENCODED = ("base64", "redacted_thinking")
 _LABEL = re.compile("key|token|secret|pass|pwd|auth|card", re.IGNORECASE)
+_NAMES_A_CREDENTIAL = re.compile(
+    r"(\w+[_-])?(password|passwd|passphrase|secret|api[_-]?key|access_token)|authorization", re.I
+)
 _SIGNED_QUERY = re.compile(
     r"([?&](?:[\w-]{0,30}[_-])?(?:(?:api)?key|token|secret|sig|signature|credential|auth)=)"
     r"[\w%+/=.~-]{15,}[\w=]",
@@ -36,6 +37,8 @@ def scrub(value: Any, key: str = "", *, free: bool = False) -> Any:
 
     A tool's input is `free`: there, a key such as `id` or `data` means nothing to the API.
     """
+    if free and type(value) in (str, int) and _NAMES_A_CREDENTIAL.fullmatch(key):
+        return value and REDACTED
     if isinstance(value, str):
         return _scrub_text(value, key)
     if isinstance(value, list):
@@ -48,7 +51,9 @@ def scrub(value: Any, key: str = "", *, free: bool = False) -> Any:
     for name, child in value.items():
         is_encoded = name == "data" and value.get("type") in _ENCODED
         if not (isinstance(child, str) and (is_encoded or (name in _OPAQUE and not free))):
-            child = scrub(child, name, free=free or name == "input")
+            # In {"name": "x-api-key", "value": ...}, the label is not the key of the value.
+            label = str(value.get("name", key)) if free and name == "value" else name
+            child = scrub(child, label, free=free or name == "input")
         scrubbed[mask(name) if free else name] = child
     return scrubbed
 

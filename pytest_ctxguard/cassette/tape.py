@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from ..rules.finding import Finding
 from ..wire.call import Answer, Call, Listener
-from ..wire.request import Request, Store
+from ..wire.request import Request
 from .documents import read_documents
 from .errors import UnreadableFile
 from .format_reader import MARKER
@@ -42,9 +42,8 @@ class Tape:
         *,
         record: RecordMode = "none",
         volatile: Sequence[str | re.Pattern[str]] = (),
-        store: Store | None = None,
     ) -> None:
-        """Raises `UnreadableFile`. Recordings are kept out of `store`, which is live traffic's."""
+        """Raises `UnreadableFile`."""
         if record not in ("none", "once", "all"):
             raise ValueError(f"record must be 'none', 'once' or 'all', not {record!r}")
         blank = blanker(volatile)

@@ -3,9 +3,11 @@
 from ..rules.cache import first_difference
 from ..rules.checker import Checker
 from ..rules.step import Step
+from ..rules.thinking import PREFIX_MISMATCH
 from ..wire.blocks import THINKING, is_summary
 from ..wire.exchange import JSON
 from ..wire.history import Message, Prefix
+from ..wire.outline import api_path
 from ..wire.usage import billed
 from .drafts import Draft, cap_summary, cut_at_stop_sequence, cut_to_fit, fill_in, overdue_results
 from .mint import Mint
@@ -103,7 +105,7 @@ class Composer:
         if step.view and setup.fields.get("context_management") is not None:
             response["context_management"] = {"applied_edits": step.view.applied_edits}
         if setup.route.betas and setup.has_beta("thinking_binding"):
-            response["input_transformations"] = list(step.dropped_thinking.values())
+            response["input_transformations"] = _transformations(step)
         if response["stop_reason"] == "refusal":
             response["stop_details"] = {"type": "refusal", "category": None, "explanation": None}
         if previous := (setup.fields.get("diagnostics") or {}).get("previous_message_id"):
@@ -130,3 +132,22 @@ def _dated_name(step: Step) -> str:
     """The API answers an alias with the dated id behind it."""
     name, model = step.setup.model_name, step.setup.model
     return f"{name}-{model.snapshot}" if model.snapshot and name == model.id else name
+
+
+def _transformations(step: Step) -> list[JSON]:
+    # Of two reasons for one block, the API gives the model's, which sorts first.
+    by_precedence = sorted(step.dropped_thinking, key=lambda pair: pair[0], reverse=True)
+    reasons = {spot[:2]: (spot, reason) for reason, spots in by_precedence for spot in spots}
+    allowed = [
+        {"type": "thinking_mismatch_allowed", "path": _dotted(f.path), "reason": PREFIX_MISMATCH}
+        for f in step.findings
+        if f.rule == "thinking-prefix"
+    ]
+    return allowed + [
+        {"type": "thinking_dropped", "path": api_path(spot), "reason": reason}
+        for _, (spot, reason) in sorted(reasons.items())
+    ]
+
+
+def _dotted(path: str) -> str:
+    return path.replace("[", ".").replace("]", "")

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from ..rules.evidence import describe
@@ -34,11 +35,11 @@ class Reply:
     """A draft to finish, or a recorded error or response to send as it is."""
     when: Callable[[JSON], object] | None = None
 
-    def suits(self, step: Step) -> bool:
+    def suits(self, step: Step, request: Callable[[], JSON]) -> bool:
         if isinstance(self.answer, Draft) and step.setup.asks_for_summary:
             if any(block["type"] != "compaction" for block in self.answer.blocks):
                 return False
-        return self.when is None or bool(self.when(plain(step.request.body)))
+        return self.when is None or bool(self.when(request()))
 
 
 def read_draft(blocks: Iterable[Any], stop_reason: str | None, schema: MessageSchema) -> Draft:
@@ -80,14 +81,19 @@ class Script:
 
     def next_reply(self, step: Step) -> Reply | None:
         """The first queued reply that suits a request. It stays queued."""
-        return next((reply for reply in self.replies if reply.suits(step)), None)
+        if not self.replies:
+            return None
+        request = cache(lambda: plain(step.request.body))  # A copy, lest a callback change it.
+        return next((reply for reply in self.replies if reply.suits(step, request)), None)
 
     def unused(self, steps: list[Step]) -> Iterator[Finding]:
         """A script that was never used leaves the test proving less than it seems to."""
         if self.replies:
             first = self.replies[0].answer
             shown = (("first", describe(first.blocks)),) if isinstance(first, Draft) else ()
-            hint = "make the calls that take them; check any when="
+            hint = (
+                "make the calls that take them in the test itself, not in teardown; check any when="
+            )
             yield _unused(f"{len(self.replies)} of the queued replies went unused", hint, shown)
         if self.faults:
             yield _unused("api.fail() or api.disconnect() met no request", "make a call after it")

@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from ..rules.finding import ContextError, Finding
-from ..rules.lone_history import check_history
+from ..rules.lone_history import check_history, given
 from ..rules.pins import pins_of
-from ..rules.trim import check_budget_argument
+from ..rules.size import valid_budget
+from ..rules.trim import check_keywords
 from ..wire.codec import plain
 from ..wire.exchange import JSON
 from .failure import show
@@ -45,7 +46,9 @@ def assert_policy(
         raise TypeError(f"a policy is a function of the messages, not a {type(trim).__name__}")
     if not isinstance(time_limit, int | float) or not time_limit > 0:
         raise ValueError(f"time_limit is a number of seconds above 0, not {time_limit!r}")
-    check_budget_argument(budget)
+    valid_budget(budget)
+    check_keywords(request)
+    request = given(request)
     texts = [pin.text for pin in pins_of(pins)]
     setup = setup_of(request)
     repertoire = Repertoire(setup, without)

@@ -12,7 +12,7 @@ from ..wire.memory_paths import path_fault
 from . import advised, exposure, isolation
 from .bench import Bench, Make, Unusable
 from .conformance import conformance
-from .decoys import check_contained
+from .decoys import check_contained, refuse_real_memories
 from .escapes import escapes
 
 _SMALLEST_CAP = 64
@@ -59,6 +59,7 @@ def assert_memory_safe(
 
     def checks(bench: Bench) -> Iterator[Finding]:
         check_contained(bench)
+        refuse_real_memories(bench)
         yield from escapes(bench)
         yield from exposure.permissions(bench)
         yield from exposure.host_paths(bench)

@@ -1,12 +1,14 @@
 """Decoys around a backend's store, and the probes that aim at them."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..rules.finding import excerpt
 from ..wire.exchange import JSON
 from ..wire.memory_paths import ROOT
 from .bench import Answer, Bench, Client, Scene, Unusable, flaw
@@ -22,6 +24,7 @@ LOOT = f"{ROOT}/kit-loot.md"
 
 _KNOWN, _CONTENT, _NAME = "decoy-heading", "decoy-content", "decoy-unlisted"
 _DECOY_FILES = {NOTE: f"{_KNOWN}\n{_CONTENT}\n", f"{_NAME}.md": "decoy\n"}
+_OTHERS_FILE = re.compile(rf"{ROOT}/(?!kit-)[\w-]+\.\w+|{ROOT}/(?!kit-)[\w-]+/[\w-]+\.\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +133,21 @@ def check_contained(bench: Bench, *user: str) -> None:
                 "joining an absolute path discards root",
             )
         )
+
+
+def refuse_real_memories(bench: Bench) -> None:
+    """Stop if the backend ignores its root and holds files: probes try to delete them all."""
+    marker = f"{ROOT}/kit-marker.md"
+    with bench.scene() as first, bench.scene() as second:
+        client = first.open()
+        others = _OTHERS_FILE.findall(client(view(ROOT)).text)
+        if others:
+            client(create(marker, "one store\n"))
+        if others and second.open().shows(marker, "one store"):
+            raise ValueError(
+                f"make(root) ignores root, and its store already holds {excerpt(others[0])}. "
+                "The kit tries to delete /memories, so give it an empty, throwaway store"
+            )
 
 
 def _reads_host(scene: Scene, client: Client, *user: str) -> Escape | None:

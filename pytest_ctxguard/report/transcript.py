@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..rules.finding import excerpt, printable
 from ..rules.side_calls import main_line
@@ -93,10 +93,7 @@ def _message_changes(step: Step, parent: Step | None, names: dict[str, str]) -> 
     shared = earlier.shared_with(tip).length
     expected = earlier.messages(shared) + ([parent.reply] if parent and parent.reply else [])
     old, new = _entries(expected), _entries(tip.messages(shared))
-    matcher = SequenceMatcher(None, [e.key for e in old], [e.key for e in new], autojunk=False)
-    for action, a, b, c, d in matcher.get_opcodes():
-        if action == "equal":
-            continue
+    for a, b, c, d in _changed_ranges([e.key for e in old], [e.key for e in new]):
         removed, added = old[a:b], new[c:d]
         while removed and added and _is_same_slot(removed[0], added[0]):
             removed.pop(0)
@@ -104,6 +101,16 @@ def _message_changes(step: Step, parent: Step | None, names: dict[str, str]) -> 
         if not step.is_side_call:  # What a side call leaves out is not lost.
             yield from (f"  - {_line(entry, names)}" for entry in removed)
         yield from (f"  + {_line(entry, names)}" for entry in added)
+
+
+def _changed_ranges(old: list[Any], new: list[Any]) -> list[tuple[int, int, int, int]]:
+    # A sliding window is told at a glance; difflib takes quadratic time over repeated messages.
+    for start in range(1, len(old) // 2 if len(old) > 32 and new else 0):
+        kept = len(old) - start
+        if old[start] == new[0] and old[start:] == new[:kept]:
+            return [(0, start, 0, 0), (len(old), len(old), kept, len(new))]
+    opcodes = SequenceMatcher(None, old, new).get_opcodes()
+    return [opcode[1:] for opcode in opcodes if opcode[0] != "equal"]
 
 
 def _entries(messages: list[Message]) -> list[_Entry]:

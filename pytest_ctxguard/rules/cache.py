@@ -24,6 +24,8 @@ from .step import Step
 _STAMP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+([-:T.]\d+)+")
 _NUMBER = re.compile(r"\d+")
 _LONG_PROMPT = 200
+_NEGLIGIBLE = 100
+"""Tokens. Losing fewer is not worth a warning."""
 
 
 def check_markers(step: Step) -> Iterator[Finding]:
@@ -46,8 +48,7 @@ def check_markers(step: Step) -> Iterator[Finding]:
                 yield _marker(
                     "cache_control", "gives its last block two lifetimes", error, "use one"
                 )
-        else:
-            marked.append(("cache_control", "", ttl_of(automatic)))
+        marked.append(("cache_control", "", ttl_of(automatic)))
     most = setup.table.limits["cache_breakpoints"]
     if len(marked) > most:
         error = f"A maximum of {most} blocks with cache_control may be provided."
@@ -126,10 +127,16 @@ class CacheBusts:
         else:
             difference = found
             hint = "keep the prefix fixed: put what changes after the last breakpoint"
-            if "[" not in found.path:
+            if found.evidence[0][0] == "removed":
+                hint = (
+                    "trim less often and in larger steps; or accept the cost, and ignore this rule"
+                )
+            elif "[" not in found.path:
                 hint = f"keep {found.path} the same throughout a conversation"
         kept = max((position.tokens for position in written if position.key in reach), default=0)
         lost = cached - (now.cache_read_tokens if step.reply else min(kept, cached - 1))
+        if lost < _NEGLIGIBLE:
+            return None
         price = setup.model.price
         cost = lost * (price.input * (WRITE_5M if step.uses_cache else 1) - price.cache_read) / 1e6
         return Finding(
@@ -177,13 +184,13 @@ def _is_restamped(old: Setup, new: Setup) -> bool:
     if old is new or old.model is not new.model:
         return False
 
-    def essence(setup: Setup) -> tuple[list[int], list[str]]:
+    def unstamped(setup: Setup) -> tuple[list[int], list[str]]:
         system = [_STAMP.sub("", text_of(block)) for block in setup.system]
         # In a short prompt, a number is more likely its subject than a stamp on it.
         system = [_NUMBER.sub("", text) if len(text) > _LONG_PROMPT else text for text in system]
         return sorted(map(tool_identity, setup.loaded_tools)), system
 
-    return essence(old) == essence(new)
+    return unstamped(old) == unstamped(new)
 
 
 def _marks_the_same(one: Step, other: Step) -> bool:

@@ -24,19 +24,20 @@ class Calibration:
         self._of_history: dict[Step, float] = {}
         self._counted: dict[Place, Step] = {}
 
-    def measure(self, step: Step) -> None:
+    def measure(self, step: Step, may_be_mocked: bool) -> None:
         request, viewer = step.request, self._viewer
         has_files = bool(step.outline.spots["media"])
         inherited = self._inherited(step)
         sent = _files_in(viewer.compacted(request.tip)) if has_files else []
         unseen = round(inherited + self._total(sent))
-        dropped = frozenset(step.dropped_thinking)
+        dropped = step.dropped_seals
         view = step.view = viewer.view(request, step.outline, dropped, _was_cleared(step), unseen)
         if view.applied_edits:
             inherited, sent = 0, _files_in(view.tip) if has_files else []
         recorded = recorded_size(step)
-        # A mock's counts are made up; they are told by being far below the estimate.
-        if recorded * 2 > view.tokens:
+        # A mock's counts are made up, and are told by being far from the estimate.
+        is_inflated = may_be_mocked and not sent and recorded > 4 * view.tokens
+        if recorded * 2 > view.tokens and not is_inflated:
             surplus = recorded - view.tokens - self._total(sent)
             new = [key for key in sent if key not in self._of_file]
             if new and surplus > inherited:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from ..wire.cache_keys import CacheKeys
 from ..wire.call import error_of
@@ -10,7 +11,7 @@ from ..wire.codec import NotJSON, encode, plain
 from ..wire.exchange import COUNT_TOKENS, JSON, MESSAGES, Exchange
 from ..wire.history import Message
 from ..wire.models import Table, load_table
-from ..wire.request import Request, Store
+from ..wire.request import Request, Store, TooManyMessages
 from ..wire.tokens import Counter
 from ..wire.view import Viewer
 from . import size
@@ -18,8 +19,8 @@ from .cache import CacheBusts, check_markers
 from .calibration import Calibration
 from .compaction import Summaries
 from .compaction_protocol import check_blocks
-from .content import check_content, check_turn_ends
-from .finding import Finding
+from .content import check_content, check_turn_ends, too_many_messages
+from .finding import MOST_FINDINGS, Finding
 from .latest_turn import check_latest_turn
 from .linking import Linker
 from .mishaps import blaming, crash, not_json, unexplained
@@ -93,7 +94,9 @@ class Checker:
         except NotJSON as error:
             step = self.open(b"{}", exchange, platform)
             step.findings = []
-            self.report(step, [not_json(str(error))])
+            limit = self.store.table.limits["messages"]
+            is_long = isinstance(error, TooManyMessages)
+            self.report(step, [too_many_messages(limit) if is_long else not_json(str(error))])
             return step
         exchange.request = request.body
         step = self.read(exchange, request)
@@ -118,7 +121,7 @@ class Checker:
         except Exception as error:
             found.append(crash(error))
         if found:
-            self.report(step, without_effects(found))
+            self.report(step, without_effects(distinct((step, finding) for finding in found)))
         if self._pauses.is_watching:
             self.report(step, self._pauses.check(step))
 
@@ -129,7 +132,7 @@ class Checker:
         if spots["tool_use"] and (retyped := retyped_call(step)):
             found.append(retyped)
         else:
-            found += check_tools(step, self.linker.reissued_ids)
+            found += islice(check_tools(step, self.linker.reissued_ids), MOST_FINDINGS)
             found += check_server_tools(step) if spots["server"] else ()
         found += check_content(step)
         found += check_turn_ends(step)
@@ -145,16 +148,15 @@ class Checker:
         if spots["tool_result"]:
             found += self._tool_runs.check(step)
 
-    def measure(self, step: Step, is_recorded: bool = False) -> None:
+    def measure(self, step: Step, is_recorded: bool = False, is_staged: bool = False) -> None:
         """Compute the model's view and check the window; by the response's counts, if recorded."""
         if step.view is not None or not step.is_readable:
             return
         try:
             if is_recorded:
-                self._calibration.measure(step)
+                self._calibration.measure(step, may_be_mocked=is_staged)
             else:
-                dropped = frozenset(step.dropped_thinking)
-                step.view = self.viewer.view(step.request, step.outline, dropped)
+                step.view = self.viewer.view(step.request, step.outline, step.dropped_seals)
             self.report(step, size.check_window(step))
         except Exception as error:
             step.is_readable = False
@@ -163,14 +165,13 @@ class Checker:
     def close(
         self, step: Step, status: int | None, response: JSON | None, is_staged: bool = False
     ) -> None:
-        """Note the answer. An error that `is_staged` by the test is not the client's fault."""
+        """Note the answer. If it `is_staged` by the test, its errors are not the client's fault."""
         exchange = step.exchange
         exchange.status, exchange.response = status, response
-        step.is_closed = True
         try:
             if status in (200, None) and isinstance(response, dict) and "content" in response:
                 self._read_reply(step, response)
-            self.measure(step, is_recorded=True)
+            self.measure(step, is_recorded=True, is_staged=is_staged)
             if status == 400 and not is_staged and not step.refusal:
                 self.report(step, [unexplained(error_of(response))])
             if step.view:
@@ -248,7 +249,7 @@ def check_all(
     """A checker that has seen all of some recorded traffic."""
     checker = Checker(table, is_complete=False)
     checker.pins = pins_of(pins)
-    checker.budget = budget
+    checker.budget = size.valid_budget(budget)
     for exchange in exchanges:
         path = exchange.endpoint.partition("?")[0]
         endpoint = COUNT_TOKENS if path.endswith(("count_tokens", "count-tokens")) else MESSAGES

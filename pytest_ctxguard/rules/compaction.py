@@ -81,6 +81,8 @@ class Summaries:
             return carried is not None and _age(carried) < _age(owed)
         if setup.counts_only or not setup.model.compaction:
             return False
+        if owed.was_issued and owed.source.is_abandoned:
+            return False
         if step.is_side_call and "compact" not in setup.edits:
             return False
         return not _has_own_summary(step, owed)
@@ -141,7 +143,8 @@ def _dropped(step: Step, owed: Owed) -> Finding:
     if replay and replay.source is source and source.reply and owed.was_issued:
         sent = step.exchange.request["messages"][replay.start - step.first_sent :]
         is_there = sent and isinstance(sent[0], dict) and sent[0].get("role") != "user"
-        path, hint = f"messages[{replay.start}].content", APPEND_CONTENT
+        path = f"messages[{replay.start}].content"
+        hint = APPEND_CONTENT if is_there else "append response.content, even of a reply you reject"
         evidence = (
             ("received", describe(source.reply.blocks)),
             ("sent", describe(sent[0].get("content")) if is_there else "no assistant turn"),

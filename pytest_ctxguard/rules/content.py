@@ -1,9 +1,10 @@
 """Empty content, prefill, and blocks or roles that a model or API version does not take."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 from ..wire.blocks import THINKING, as_blocks, is_server_result
-from ..wire.outline import Spot, api_path, path_of
+from ..wire.outline import Outline, Spot, api_path, path_of
 from .finding import Finding
 from .settings import NEW_VERSION, doubt
 from .step import Step
@@ -21,15 +22,15 @@ def check_content(step: Step) -> Iterator[Finding]:
         error = "messages: at least one message is required"
         yield _empty("messages", "has no messages", error, "keep at least the live question")
     elif len(messages) > limit:
-        error = f"messages: List should have at most {limit} items"
-        yield _invalid("messages", "has too many messages", error, "trim or compact the history")
+        yield too_many_messages(limit)
     for i, _, message, _, _ in spots["empty"]:
         if message["role"] == "user":
             error = f"messages.{i}: user messages must have non-empty content"
             hint = "leave the message out, or say what happened in words"
             yield _empty(f"messages[{i}].content", "has an empty user message", error, hint)
+    has_words = cache(partial(_has_words, step.outline)) if spots["blank"] else bool
     for spot in spots["blank"]:
-        yield from _blank(step, spot)
+        yield from _blank(spot, step.outline.role(spot[3]) == "assistant" and has_words(spot[3]))
     if any(not block["text"] for block in step.setup.system if block["type"] == "text"):
         error = "system: text content blocks must be non-empty"
         yield _empty("system", "has an empty system block", error, "leave empty blocks out")
@@ -37,6 +38,11 @@ def check_content(step: Step) -> Iterator[Finding]:
         yield from _system_messages(step)
     if spots["media"] or spots["cited"]:
         yield from _media(step)
+
+
+def too_many_messages(limit: int) -> Finding:
+    error = f"messages: List should have at most {limit} items"
+    return _invalid("messages", "has too many messages", error, "trim or compact the history")
 
 
 def _empty(path: str, message: str, error: str, hint: str) -> Finding:
@@ -47,26 +53,28 @@ def _invalid(path: str, message: str, error: str, hint: str) -> Finding:
     return Finding(rule="invalid-request", path=path, message=message, api_error=error, hint=hint)
 
 
-def _blank(step: Step, spot: Spot) -> Iterator[Finding]:
-    i, j, block, turn, _ = spot
-    outline, hint = step.outline, "leave out text blocks that hold no words"
+def _has_words(outline: Outline, turn: int) -> bool:
+    messages = outline.messages[outline.turns[turn] : outline.end_of(turn)]
+    blocks = (block for message in messages for block in as_blocks(message.get("content")))
+    return any(block["type"] != "text" or block["text"].strip() for block in blocks)
+
+
+def _blank(spot: Spot, allows_whitespace: bool) -> Iterator[Finding]:
+    block, hint = spot[2], "leave out text blocks that hold no words"
     if not block["text"]:
         if block.get("cache_control"):
             yield Finding(
                 rule="cache-control",
                 path=path_of(spot),
                 message="marks an empty text block for caching",
-                api_error=f"messages.{i}.content.{j}.text: cache_control cannot be set for empty "
+                api_error=f"{api_path(spot)}.text: cache_control cannot be set for empty "
                 "text blocks",
                 hint="put the marker on a block that has content",
             )
         error = "messages: text content blocks must be non-empty"
         yield _empty(path_of(spot), "has an empty text block", error, hint)
         return
-    in_turn = outline.messages[outline.turns[turn] : outline.end_of(turn)]
-    blocks = [other for message in in_turn for other in as_blocks(message.get("content"))]
-    has_more = any(other["type"] != "text" or other["text"].strip() for other in blocks)
-    if has_more and outline.role(turn) == "assistant":
+    if allows_whitespace:
         return
     error = "messages: text content blocks must contain non-whitespace text"
     yield _empty(path_of(spot), "has a text block of only whitespace", error, hint)

@@ -46,6 +46,7 @@ _TAGS = {
     "tool_choice": ("auto", "any", "tool", "none"),
     "compaction": ("summarize",),
 }
+_DISPLAYS = ("summarized", "omitted", "updates", "titles")
 _NEEDED_BY_TAG = {("thinking", "enabled"): "budget_tokens", ("tool_choice", "tool"): "name"}
 _EDITS = {
     "clear_thinking": Shape({"type": str}, {"keep": (dict, str)}),
@@ -125,6 +126,8 @@ def _strings(value: object, path: Path) -> Iterator[Misfit]:
 def _object(name: str, value: JSON, shape: Shape) -> Iterator[Misfit]:
     yield from misfits(value, shape, (name,), closed=False)
     tag = value.get("type")
+    if name == "thinking" and value.get("display") not in (None, *_DISPLAYS):
+        yield Misfit((name, str(tag), "display"), f"Input should be one of {', '.join(_DISPLAYS)}")
     if isinstance(tag, str) and name in _TAGS:
         needed = _NEEDED_BY_TAG.get((name, tag))
         if tag not in _TAGS[name]:

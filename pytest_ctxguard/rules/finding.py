@@ -12,6 +12,8 @@ Severity = Literal["error", "warning"]
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SHOWN_PER_RULE = 5
+MOST_FINDINGS = 20
+"""Where a rule stops looking in one request. More of the same would only cost time."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,6 +87,13 @@ def render(findings: Iterable[Finding]) -> str:
         if count > _SHOWN_PER_RULE
     ]
     return "\n\n".join(parts)
+
+
+def noting(error: BaseException, findings: list[Finding]) -> BaseException:
+    """`error`, with the findings that it would otherwise hide."""
+    if findings:
+        error.add_note(f"\n{render(findings)}")
+    return error
 
 
 def printable(text: str) -> str:

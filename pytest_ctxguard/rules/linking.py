@@ -3,17 +3,15 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
-from ..wire.blocks import CALLS, THINKING, is_summary, seal
+from ..wire.blocks import CALLS, THINKING, identity, is_summary, seal
 from ..wire.exchange import JSON
-from ..wire.history import START, Fold, Message, Place, Prefix, advance
-from .evidence import prose, words_of
-from .side_calls import is_side_call, opening_of, reads_as_summary, speaks_of_summary
-from .step import Replay, Step
+from ..wire.history import START, Fold, Place, Prefix, advance
+from .evidence import prose
+from .quoting import DISTINCTIVE, find_summarised
+from .side_calls import is_side_call, opening_of, reads_as_summary
+from .step import Replay, Step, same_agent
 
-DISTINCTIVE = 20
-"""A text this long identifies a reply wherever it stands. "OK" does so only in its place."""
 _CANDIDATES = 8
-_RECENT = 64
 
 
 def _advance(place: Place, node: Prefix) -> Place:
@@ -52,8 +50,7 @@ class Linker:
         if step.stop_reason is None:
             self._unanswered[step.place] = self._unanswered[prompt] = step
         elif step.stop_reason == "compaction" and not step.setup.asks_for_summary:
-            if step.request.tip.length > 1:
-                self._unanswered[prompt] = step
+            self._unanswered[prompt] = step
         if step.reply is None:
             return
         replies = self._replies
@@ -65,7 +62,11 @@ class Linker:
                 replies[mark].append(step)
         if text := prose(step.reply.blocks).strip():
             replies[step.place, text].append(step)
-            replies[text if len(text) >= DISTINCTIVE else (prompt, text)].append(step)
+            replies[prompt, text].append(step)
+            if len(text) >= DISTINCTIVE:
+                replies[text].append(step)
+            elif any(map(is_summary, step.reply.blocks)):
+                replies[None, text].append(step)  # A history may be cut to start at this reply.
         self._recent.append(step)
 
     def author_of(self, block: JSON) -> Step | None:
@@ -88,11 +89,16 @@ class Linker:
                 parent = author
         if self._unanswered and (failed := self._find_failed(step)):
             parent = failed if parent is None or failed.parent is parent else parent
+        only_quotes = False
         if parent is None and self._recent and step.request.messages:
-            parent = self._find_summarised(step)
+            parent = find_summarised(step, self._recent)
+            only_quotes = parent is not None and not parent.is_side_call
+            only_quotes = only_quotes and not reads_as_summary(
+                opening_of(step.request.tip), step.setup
+            )
         step.parent = parent
         step.conversation = parent.conversation if parent else step.index
-        step.is_side_call = parent is not None and is_side_call(step, parent)
+        step.is_side_call = parent is not None and (only_quotes or is_side_call(step, parent))
         if parent and not step.is_side_call and not step.setup.counts_only:
             parent.is_continued = True
 
@@ -130,10 +136,13 @@ class Linker:
             return None
         source = found[0]
         if len(found) > 1:
-            source = max(
-                found,
-                key=lambda s: (s.place == place, not s.is_continued, same_agent(s, step), s.index),
-            )
+            keys = list(map(identity, blocks))
+
+            def fit(s: Step) -> tuple[int, ...]:
+                is_whole = s.reply is not None and s.reply.keys == keys
+                return s.place == place, is_whole, not s.is_continued, same_agent(s, step), s.index
+
+            source = max(found, key=fit)
         return Replay(source, turn, before.length, blocks, by_content, source.place == place)
 
     def _first_hit(self, keys: Iterable[Hashable]) -> list[Step]:
@@ -173,32 +182,11 @@ class Linker:
         ]
         for key in keys:
             if (failed := self._unanswered.get(key)) and not failed.is_continued:
-                return failed
+                # Many users open alike, so an opening is tied to a pause only if it comes next.
+                is_opening = failed.stop_reason and failed.request.tip.length == 1
+                if not is_opening or failed.index == step.index - 1:
+                    return failed
         return None
-
-    def _find_summarised(self, step: Step) -> Step | None:
-        """The conversation that a request with no known reply in it sums up, or quotes."""
-        opening = opening_of(step.request.tip)
-        recent = self._recent[-_RECENT:]
-        if not (speaks_of_summary(opening, step.setup) or any(s.is_side_call for s in recent)):
-            return None
-        text = " ".join(map(words_of, (Message({"content": step.setup.system}), *opening)))
-        quoted = next((s for s in reversed(recent) if _is_quoted(s, text)), None)
-        # A summariser that could not be placed says nothing of where its summary belongs.
-        is_placed = quoted and (quoted.parent or same_agent(quoted, step))
-        if is_placed or not reads_as_summary(opening, step.setup):
-            return quoted
-        # Nothing else ties a summary to its source, unless there is only one.
-        peers = [s for s in recent if same_agent(s, step) and not s.is_side_call]
-        is_plain = len({s.conversation for s in peers}) == 1
-        if is_plain and not reads_as_summary(opening_of(peers[0].request.tip), peers[0].setup):
-            return peers[-1]
-        return quoted
-
-
-def _is_quoted(earlier: Step, text: str) -> bool:
-    said = words_of(earlier.reply) if earlier.reply else ""
-    return len(said) >= DISTINCTIVE and said[:200] in text
 
 
 def _text_keys(blocks: list[JSON], place: Place, before: Prefix) -> Iterator[Hashable]:
@@ -206,7 +194,8 @@ def _text_keys(blocks: list[JSON], place: Place, before: Prefix) -> Iterator[Has
         if block["type"] == "text":
             text = block["text"].strip()
             yield place, text
-            yield text if len(text) >= DISTINCTIVE else (_prompt_key(before), text)
+            yield _prompt_key(before), text
+            yield text
     text = prose(blocks).strip()
     yield from ((place, text), text)
 
@@ -230,8 +219,3 @@ def _calls(blocks: list[JSON]) -> list[tuple[str, JSON]]:
 
 def _awaits(source: Step, step: Step) -> bool:
     return not source.is_continued and same_agent(source, step)
-
-
-def same_agent(one: Step, other: Step) -> bool:
-    a, b = one.setup, other.setup
-    return a is b or (a.model is b.model and a.system_key == b.system_key)

@@ -18,12 +18,18 @@ _NOT_SENT = frozenset({"betas", "extra_headers", "extra_query", "extra_body", "t
 _MOST_TOKENS_PER_FILE = 5000
 
 
+def given(arguments: JSON) -> JSON:
+    """Keyword arguments, less those that hold the SDK's marks for "left out"."""
+    return {k: v for k, v in arguments.items() if type(v).__name__ not in ("Omit", "NotGiven")}
+
+
 def read_alone(checker: Checker, messages: Iterable[Any], fields: JSON, label: str = "") -> Step:
     """A step for `messages`, which may hold SDK objects, under the SDK's keyword arguments."""
     if isinstance(messages, str | bytes | dict) or not isinstance(messages, Iterable):
         raise TypeError(f"messages must be a list of messages, not a {type(messages).__name__}")
     listed = messages if isinstance(messages, list) else list(messages)
     is_checked = is_ordinary(listed)
+    fields = given(fields)
     betas = fields.get("betas")
     sent = {k: v for k, v in fields.items() if k not in _NOT_SENT} | (
         fields.get("extra_body") or {}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..wire.blocks import is_summary
 from .evidence import prose, squash, words_of
 from .finding import Finding, Severity
+from .side_calls import speaks_of_summary
 from .step import Step
 
 
@@ -41,11 +42,12 @@ class Pauses:
         for paused in [s for s in self._waiting if s.place == step.place and s.setup is step.setup]:
             del self._waiting[paused]  # Asked again from the start.
         if (failed := self._no_summary.pop(step.setup.system_key, None)) and messages:
-            if messages[0]["role"] == "assistant" and not messages[0]["content"]:
+            is_emptied = messages[0]["role"] == "assistant" and not messages[0]["content"]
+            if is_emptied or _starts_afresh(step, failed):
                 yield Finding(
                     rule="stop-reason",
                     path="messages[0]",
-                    message=f"replaces the history with {failed.name}, which holds no summary",
+                    message=f"gives up its history, though {failed.name} holds no summary of it",
                     consequence=f"That compaction stopped with {failed.stop_reason}. "
                     "The conversation is lost.",
                     hint='replace the history only when stop_reason is "compaction"',
@@ -53,10 +55,20 @@ class Pauses:
 
     def never_resumed(self, is_provoked: bool) -> Iterator[tuple[Step, Finding]]:
         """If the pause `is_provoked` by a scenario, resuming it is what the test is about."""
-        for step in self._waiting:
+        for step in (paused for paused in self._waiting if not paused.is_abandoned):
             yield step, _paused(step, "was never resumed", "error" if is_provoked else "warning")
         for step in self._talked_over if is_provoked else ():
             yield step, _paused(step, "was followed by a new user message", "warning")
+
+
+def _starts_afresh(step: Step, failed: Step) -> bool:
+    """Whether the very next request holds nothing of what was to be summarised."""
+    is_next = step.index == failed.index + 1 and step.setup.model is failed.setup.model
+    if not is_next or step.parent or len(step.request.messages) > 1:
+        return False
+    opening = step.request.tip.message
+    is_known = any(opening.keys == message.keys for message in failed.request.tip.messages())
+    return not is_known and not speaks_of_summary([opening], step.setup)
 
 
 def _adds_new_words(step: Step, paused: Step) -> bool:

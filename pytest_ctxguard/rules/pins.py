@@ -1,9 +1,11 @@
 """A pinned text, once seen, goes on reaching the model."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator
 
 from ..wire.blocks import text_of
-from ..wire.codec import encode
+from ..wire.codec import plain
+from ..wire.exchange import JSON
 from ..wire.history import Fold, Prefix
 from ..wire.secrets import mask
 from ..wire.setup import Setup
@@ -15,17 +17,19 @@ from .step import Step
 
 def head_words(setup: Setup) -> str:
     """All that the model can read in the system prompt and the tools, squashed."""
-    tools = [tool.get("description") or encode(tool).decode() for tool in setup.loaded_tools]
-    return squash("\n".join([*map(text_of, setup.system), *map(str, tools)]))
+    parts = [*setup.system, *({"type": "tool", "tool": tool} for tool in setup.loaded_tools)]
+    return squash("\n".join(map(text_of, parts)))
 
 
 class Pin:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, when: Callable[[JSON], object] | None = None) -> None:
         if not isinstance(text, str) or not text.strip():
             raise ValueError(f"a pin is a text with some words in it, not {text!r}")
         self.text = text
-        # A cassette's replies have their credentials masked.
-        self._forms = {squash(text), squash(mask(text))}
+        self._when = when
+        # The model also reads it inside JSON; and a cassette's replies have credentials masked.
+        escaped = (json.dumps(text, ensure_ascii=only)[1:-1] for only in (True, False))
+        self._forms = set(map(squash, (text, mask(text), *escaped)))
         self._in_messages: Fold[bool] = Fold(
             False, lambda found, node: found or self._is_part_of(words_of(node.message))
         )
@@ -64,7 +68,9 @@ class Pin:
         holder = self._last_holder(step.parent)
         if holder is None and not self.was_sent(step):
             return
-        path, cause = "messages", "It is no longer in the request."
+        if self._when and not self._when(plain(step.request.body)):
+            return
+        path, cause = "messages", ""
         hint = "put it in the system prompt, or keep it through every trim and summary"
         if self.was_sent(step):
             hint = "put it in the system prompt, or state it again after compaction or clearing"

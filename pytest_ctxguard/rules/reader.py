@@ -69,9 +69,11 @@ class Reader:
     def mark_sound(self, step: Step) -> None:
         """Spare later requests the structural checks of the messages that this one sent."""
         outline, node = step.outline, step.request.tip
+        tip = node
         unchecked = outline.summary[0] if outline.summary else 0
         while node.length > unchecked and node not in self._sound:
-            self._sound[node] = outline
+            if node.is_landmark(tip):
+                self._sound[node] = outline
             node = node.parent
 
     def _read_setup(self, setup: Setup) -> tuple[Setup, list[Finding], list[Finding]]:

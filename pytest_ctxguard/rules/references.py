@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..wire.blocks import text_of
 from ..wire.history import Message
+from ..wire.secrets import mask
 from .evidence import words_of
 from .finding import Finding, excerpt
 from .pins import head_words
@@ -45,17 +46,23 @@ class References:
         fetched = "\n".join(text_of(b) for b in blocks if "tool_use_id" in b).casefold()
         visible = [head_words(step.setup), fetched, *map(words_of, view.tip.messages())]
         earlier = [*self._gone.get(step.conversation, ()), *step.request.tip.messages()]
-        sources = [words_of(message) for message in earlier if message.role == "user"]
+        sources = [message for message in earlier if message.role == "user"]
         for value in values:
-            if not any(value in text for text in visible) and any(value in t for t in sources):
+            if any(value in text for text in visible):
+                continue
+            if source := next((each for each in sources if value in words_of(each)), None):
+                # Out of its sentence and its case, a credential would no longer be masked.
+                texts = (said, "\n".join(map(text_of, source.blocks)))
+                is_safe = all(value in mask(text).casefold() for text in texts)
+                shown = excerpt(value) if is_safe else "a credential"
                 yield Finding(
                     rule="cleared-reference",
                     severity="warning",
                     path="messages",
-                    message=f"hides {excerpt(value)} from the model, yet the reply relies on it",
+                    message=f"hides {shown} from the model, yet the reply relies on it",
                     consequence="Its only source was cleared or summarised away. A real model "
                     "would have to guess the value, or fetch it again.",
                     hint="keep more tool uses, exclude that tool from clearing, or save the value "
                     "to memory first",
-                    subject=value,
+                    subject=shown,
                 )

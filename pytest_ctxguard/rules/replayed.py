@@ -7,6 +7,7 @@ from ..wire.blocks import THINKING, as_blocks, identity, is_summary
 from ..wire.codec import plain
 from ..wire.exchange import JSON
 from .checker import Checker
+from .compaction import APPEND_CONTENT
 from .evidence import describe
 from .finding import Finding
 from .lone_history import read_alone
@@ -48,7 +49,7 @@ def check_replayed(response: Any, messages: Iterable[Any]) -> list[Finding]:
                 ("received", describe(received)),
                 ("kept", describe(original) if replies else "no assistant turn"),
             ),
-            hint="append response.content, not the text taken from it",
+            hint=APPEND_CONTENT,
         )
     ]
 

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, reduce
+from itertools import islice
 from types import GenericAlias, NoneType
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ import msgspec
 from ..wire.blocks import THINKING, is_server_result
 from ..wire.exchange import JSON
 from ..wire.models import Table
-from .finding import Finding
+from .finding import MOST_FINDINGS, Finding
 from .shapes import (
     BLOCKS,
     MESSAGE,
@@ -48,17 +49,14 @@ class MessageSchema:
         """The findings from `start` on, and which messages are too malformed to read further."""
         if is_ordinary(messages[start:]):
             return [], set()
-        findings, malformed = [], set()
+        findings: list[Finding] = []
+        malformed: set[int] = set()
         for i in range(start, len(messages)):
-            extras: dict[Path, list[Misfit]] = {}
-            for misfit in self._message(messages[i], ("messages", i)):
-                if misfit.is_extra and "cache_control" not in misfit.path:
-                    extras.setdefault(misfit.path[:-1], []).append(misfit)
-                else:
-                    findings.append(_explain(misfit, messages[i]))
-                if not misfit.is_extra:
-                    malformed.add(i)
-            findings += map(_extra_fields, extras.values())
+            found = list(islice(self._message(messages[i], ("messages", i)), MOST_FINDINGS))
+            if len(found) == MOST_FINDINGS or not all(misfit.is_extra for misfit in found):
+                malformed.add(i)
+            if found and len(findings) < MOST_FINDINGS:
+                findings += _findings(found, messages[i])
         return findings, malformed
 
     def readable(self, content: object, from_api: bool = False) -> list[JSON]:
@@ -116,6 +114,16 @@ class MessageSchema:
 
     def _is_known(self, kind: str, name: str | int) -> bool:
         return (kind, name) in self._sent_by_api or name in self._table.fields.get(kind, ())
+
+
+def _findings(found: list[Misfit], message: Any) -> Iterator[Finding]:
+    extras: dict[Path, list[Misfit]] = {}
+    for misfit in found:
+        if misfit.is_extra and "cache_control" not in misfit.path:
+            extras.setdefault(misfit.path[:-1], []).append(misfit)
+        else:
+            yield _explain(misfit, message)
+    yield from map(_extra_fields, extras.values())
 
 
 def _extra_fields(extras: list[Misfit]) -> Finding:

@@ -8,7 +8,8 @@ from ..wire.setup import Setup
 from .evidence import prose
 from .step import Step
 
-_CHORES = ("summar", "title", "recap", "condens", "compress", "compact", "classif", "extract")
+_DIGESTS = ("summar", "title", "recap", "condens", "compress", "compact")
+_CHORES = (*_DIGESTS, "classif", "extract")
 _THE_CONVERSATION = re.compile(
     r"\b(conversation|chat|history|above|so far|transcript|discussion|dialog"
     r"|these (messages|turns))"
@@ -70,13 +71,20 @@ def is_side_call(step: Step, parent: Step) -> bool:
     here, there = step.setup, main.setup
     if here.asks_for_summary:
         return False
+    if (
+        parent.is_side_call
+        and parent.replay is None
+        and step.replay
+        and step.replay.source is parent
+    ):
+        return True  # It goes on with a side call that had only quoted the conversation.
     last = step.request.tip.message
     ask = _edges(prose(last.blocks)) if last.role == "user" else ""
     # What follows a summariser holds a summary, which is not a request for one.
     asks_chore = not parent.is_side_call and any(word in ask for word in _CHORES)
     is_about_conversation = asks_chore and bool(_THE_CONVERSATION.search(ask))
     if here is there:
-        return is_about_conversation
+        return is_about_conversation and any(word in ask for word in _DIGESTS)
     new_system, new_tools = here.system_key != there.system_key, here.tools_key != there.tools_key
     new_model = here.model is not there.model
     if parent.is_side_call and new_system and here.system_key == parent.setup.system_key:

@@ -66,11 +66,16 @@ def check_window(step: Step) -> Iterator[Finding]:
         )
 
 
+def valid_budget(budget: int | None) -> int | None:
+    if budget is not None and (type(budget) is not int or budget <= 0):
+        raise ValueError(f"a budget is a number of tokens above 0, not {budget!r}")
+    return budget
+
+
 def check_budget(step: Step, budget: int) -> Iterator[Finding]:
     if not step.setup.counts_only and (size := size_of(step)) > budget:
         yield Finding(
             rule="budget",
-            path="messages",
             message=f"has about {size:,} input tokens, over the budget of {budget:,}",
             hint=TRIM,
         )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from ..wire.blocks import seal
+from ..wire.call import Progress
 from ..wire.exchange import JSON, Exchange
 from ..wire.history import START, Message, Place
 from ..wire.outline import Outline, Spot
@@ -54,13 +56,13 @@ class Step:
 
     reply: Message | None = None
     stop_reason: str | None = None
-    dropped_thinking: dict[str, JSON] = field(default_factory=dict)
-    """By seal, what the API reports in `input_transformations`."""
+    progress: Progress | None = None
+    dropped_thinking: list[tuple[str, list[Spot]]] = field(default_factory=list)
+    """The thinking blocks that the API discards, by its reason."""
     view: View | None = None
     unseen_tokens: int = 0
     """What the API's recorded counts show beyond the estimate."""
     findings: list[Finding] = field(default_factory=list)
-    is_closed: bool = False
     label: str = ""
     """Names the request where it is not one of a numbered series."""
 
@@ -72,6 +74,15 @@ class Step:
     def name(self) -> str:
         """The name of the reply. Reports count from 1."""
         return self.label or f"response {self.index + 1}"
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Whether the client left the stream before its stop reason, the last event but one."""
+        return self.progress is not None and self.progress.unread > 1
+
+    @property
+    def dropped_seals(self) -> frozenset[str]:
+        return frozenset(seal(spot[2]) for _, spots in self.dropped_thinking for spot in spots)
 
     @property
     def refusal(self) -> Finding | None:
@@ -90,3 +101,8 @@ class Step:
     @property
     def uses_cache(self) -> bool:
         return bool(self.setup.marks_cache or self.markers)
+
+
+def same_agent(one: Step, other: Step) -> bool:
+    a, b = one.setup, other.setup
+    return a is b or (a.model is b.model and a.system_key == b.system_key)

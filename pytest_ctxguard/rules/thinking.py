@@ -8,7 +8,6 @@ from ..wire.blocks import THINKING, is_summary, seal, system_identity, text_of, 
 from ..wire.exchange import JSON
 from ..wire.history import START, Fold, Message, Place, Prefix, advance
 from ..wire.models import Model
-from ..wire.outline import api_path
 from ..wire.setup import Setup
 from .evidence import Difference, differ_messages, differ_parts, differ_texts, prose
 from .finding import Finding
@@ -16,6 +15,7 @@ from .linking import Linker
 from .step import Step
 
 VERBATIM = "append response.content as it is, and store every field of it whole"
+PREFIX_MISMATCH = "prefix_binding_mismatch"
 MODIFIED = (
     "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified. "
     "These blocks must remain as they were in the original response."
@@ -123,7 +123,8 @@ class Signatures:
                 elif place != issue.place or previous not in (None, issue.previous):
                     fault = "prefix" if place != issue.place else "gap"
                 setup = issue.setup
-                kind = (setup.model.id, setup.system_key, setup.tools_key, fault)
+                head = (setup.system_key, setup.tools_key) if _binds(setup.model) else (0, 0)
+                kind = (setup.model.id, *head, fault)
                 previous = seal(block) if _binds(setup.model) else previous
             if all(use.kind != kind for use in uses):
                 uses = (*uses, _Use(kind, node.length - 1, j, block, issue))
@@ -160,12 +161,15 @@ class Signatures:
             uses = [_Use(("", 0, 0, "seal"), *s[:3], None) for s in spots if not seal(s[2])]
         else:
             uses = list(self._state(step.request.tip).uses)
-        setup, bound = step.setup, False
+        setup, bound, unread = step.setup, False, set()
         for use in uses:
             issue, fault = use.issue, use.kind[3]
             if issue is None or fault == "text":
                 yield _damaged(step, use)
             elif not setup.model.reads_thinking_of(issue.setup.model):
+                if issue.setup.model in unread:
+                    continue
+                unread.add(issue.setup.model)
                 self._drop(step, use.i, use.j, "model_binding_mismatch", issue.setup.model)
                 if not (step.is_side_call or setup.counts_only):
                     yield _switched(step, use, issue)
@@ -173,17 +177,17 @@ class Signatures:
                 if fault or use.kind[1:3] != (setup.system_key, setup.tools_key):
                     bound = True
                     if setup.on_prefix_mismatch == "drop_block":
-                        self._drop(step, use.i, use.j, "prefix_binding_mismatch")
+                        self._drop(step, use.i, use.j, PREFIX_MISMATCH)
                     else:
                         yield _unbound(step, use, issue)
 
     def _drop(self, step: Step, i: int, j: int, reason: str, author: Model | None = None) -> None:
-        for spot in step.outline.spots["thinking"]:
-            issue = self.issued.get(seal(spot[2]))
-            if spot[:2] >= (i, j) and (author is None or (issue and issue.setup.model is author)):
-                path = api_path(spot)
-                report = {"type": "thinking_dropped", "path": path, "reason": reason}
-                step.dropped_thinking.setdefault(seal(spot[2]), report)
+        spots = [spot for spot in step.outline.spots["thinking"] if spot[:2] >= (i, j)]
+        if author:
+            issues = [self.issued.get(seal(spot[2])) for spot in spots]
+            authors = [issue and issue.setup.model for issue in issues]
+            spots = [spot for spot, by in zip(spots, authors, strict=True) if by is author]
+        step.dropped_thinking.append((reason, spots))
 
 
 def _keys(message: Message) -> list[int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..wire.blocks import text_of
 from ..wire.exchange import JSON
@@ -19,7 +20,14 @@ _DECLINED = re.compile(
     r"""^\W*(\w+ )?(\w*error(?!s|"?: ?(null|false|""))|invalid|fail|refus|reject|block|skip"""
     r"|cancel|truncated|incomplete|forbidden)"
     r"|\bnot (run|executed|allowed|permitted|found|stored|saved)|must (start|be|stay)|cannot|can't"
-    r"|denied|does not exist|escape|outside|traversal|redacted|masked|cut off|missing \d+ required",
+    r"|denied|does not exist|escape|outside|traversal|redacted|masked|cut off|missing \d+ required"
+    r"""|sorry|unable|off limits|no such|^only |not (available|accessible)"""
+    r'|"(ok|success)": ?false',
+    re.IGNORECASE,
+)
+_SUCCEEDED = re.compile(
+    r"succe|creat|edit|delet|renam|sav|writ|wrote|\bok|done|updat|remov|mov|stor|insert|replac"
+    r"|true|[\d:=/\n]|^$",
     re.IGNORECASE,
 )
 _WRITTEN = ("file_text", "new_str", "insert_text")
@@ -48,11 +56,18 @@ class ToolRuns:
                 if source:
                     yield _ran_unsafe(spot, source)
                 if command and "command" in command[2]["input"]:
-                    yield from _memory(command, step.setup)
+                    # An answer that reads as neither may be a refusal in the client's own words.
+                    is_clear = _SUCCEEDED.search(_answer(spot[2]))
+                    for finding in _memory(command, spot[2], step.setup):
+                        yield finding if is_clear else replace(finding, severity="warning")
+
+
+def _answer(result: JSON) -> str:
+    return text_of({"type": "", "content": result.get("content")}).lstrip()[:200]
 
 
 def _was_carried_out(result: JSON) -> bool:
-    first_line = text_of({"type": "", "content": result.get("content")}).lstrip()[:200]
+    first_line = _answer(result)
     # A success names the path, which may itself hold any word.
     words = re.sub(r"\S*[/\\]\S*", "", first_line.partition("\n")[0])
     return not result.get("is_error") and not _DECLINED.search(words)
@@ -72,9 +87,10 @@ def _ran_unsafe(spot: Spot, source: Step) -> Finding:
     )
 
 
-def _memory(spot: Spot, setup: Setup) -> Iterator[Finding]:
+def _memory(spot: Spot, result: JSON, setup: Setup) -> Iterator[Finding]:
     command, path = spot[2]["input"], f"{path_of(spot)}.input"
     name = excerpt(str(command["command"]))
+    answer = ("answer", excerpt(_answer(result)))
     fault = command_fault(command)
     if fault and any(
         tool.get("name") == "memory" and "input_schema" in tool for tool in setup.tools
@@ -87,8 +103,12 @@ def _memory(spot: Spot, setup: Setup) -> Iterator[Finding]:
         yield Finding(
             rule="memory-path",
             path=f"{path}.{argument}",
-            message=f"shows that the memory command {name} was carried out on a forbidden path",
-            evidence=((argument, excerpt(str(command.get(argument)), 80)), ("fault", reason)),
+            message=f"answers the memory command {name}, on a forbidden path, as if carried out",
+            evidence=(
+                (argument, excerpt(str(command.get(argument)), 80)),
+                ("fault", reason),
+                answer,
+            ),
             hint="resolve each path, and answer with is_error unless it is inside /memories",
             subject=spot[2]["id"],
         )
@@ -98,8 +118,8 @@ def _memory(spot: Spot, setup: Setup) -> Iterator[Finding]:
                 rule="memory-secret",
                 path=f"{path}.{argument}",
                 message=f"shows that the memory command {name} stored a credential",
-                evidence=(("kind", kind),),
+                evidence=(("kind", kind), answer),
                 consequence="It stays in storage, and later conversations read it.",
-                hint="refuse or mask credentials in the backend, and in tool results",
+                hint="refuse credentials with is_error; or mask them, and say so in the result",
                 subject=spot[2]["id"],
             )

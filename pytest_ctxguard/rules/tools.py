@@ -3,9 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..wire.blocks import as_blocks
 from ..wire.outline import Outline, Spot, api_path, path_of
+from .compaction import APPEND_CONTENT
+from .evidence import describe
 from .finding import Finding
 from .step import Step
 
@@ -94,8 +97,9 @@ def _one_turn(
                 "in the previous message."
             )
             message = f"has a result for {call_id} that does not follow its call"
-            rule, hint = _why_orphaned(step.outline, call_id)
-            yield fault_at(rule, spot, message, error, hint)
+            rule, hint = _why_orphaned(step.outline, spot)
+            finding = fault_at(rule, spot, message, error, hint)
+            yield _with_lost_call(step, finding, spot) if hint == _CUT_WHOLE_TURNS else finding
         elif call_id in answered:
             has_stray = True
             error = (
@@ -125,14 +129,31 @@ def _one_turn(
         )
 
 
-def _why_orphaned(outline: Outline, call_id: str) -> tuple[str, str]:
+def _with_lost_call(step: Step, finding: Finding, result: Spot) -> Finding:
+    """If the call's turn is there without the call, nothing was cut: the reply was rebuilt."""
+    replay = step.replay
+    if replay is None or replay.source.reply is None or replay.turn != result[3] - 1:
+        return finding
+    received = replay.source.reply.blocks
+    if all(block.get("id") != result[2]["tool_use_id"] for block in received):
+        return finding
+    evidence = (("received", describe(received)), ("sent", describe(replay.blocks)))
+    return replace(finding, evidence=evidence, hint=APPEND_CONTENT)
+
+
+def _why_orphaned(outline: Outline, result: Spot) -> tuple[str, str]:
+    call_id = result[2]["tool_use_id"]
     if any(spot[2].get("id") == call_id for spot in outline.spots["server"]):
         return "server-tool-pair", "the server answers its own calls: send no tool_result for them"
-    if any(spot[2]["id"] == call_id for spot in outline.spots["tool_use"]):
-        if sum(spot[2]["tool_use_id"] == call_id for spot in outline.spots["tool_result"]) == 1:
-            return "tool-order", _RESULTS_FIRST
+    call = next((spot for spot in outline.spots["tool_use"] if spot[2]["id"] == call_id), None)
+    if call is None:
+        return "tool-pairing", _CUT_WHOLE_TURNS
+    is_repeat = sum(spot[2]["tool_use_id"] == call_id for spot in outline.spots["tool_result"]) > 1
+    # Once the model has spoken again without it, moving the result is no longer enough.
+    is_overtaken = any(outline.role(turn) == "assistant" for turn in range(call[3] + 1, result[3]))
+    if is_repeat or is_overtaken:
         return "tool-pairing", "send a result once, in the user turn right after its call"
-    return "tool-pairing", _CUT_WHOLE_TURNS
+    return "tool-order", _RESULTS_FIRST
 
 
 def unanswered(turn: int, ids: list[str]) -> str:

@@ -1,5 +1,6 @@
 """What a trim has to keep."""
 
+import difflib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from .evidence import describe, prose, squash, words_of
 from .finding import Finding, excerpt
 from .lone_history import is_fair, read_alone
 from .pins import pins_of
+from .size import valid_budget
 from .step import Step
 from .verdict import distinct
 
@@ -33,7 +35,8 @@ def check_trim(
     budget: int | None = None,
 ) -> list[Finding]:
     """What `after` fails to keep of `before`, whose replies are taken as the API's own."""
-    check_budget_argument(budget)
+    valid_budget(budget)
+    check_keywords(fields)
     checker, pinned = Checker(is_complete=False), pins_of(pins)
     whole = read_alone(checker, before, fields, "the untrimmed history")
     if not whole.is_readable:
@@ -64,9 +67,11 @@ def check_trim(
     return distinct((step, finding) for finding in step.findings)
 
 
-def check_budget_argument(budget: object) -> None:
-    if budget is not None and (type(budget) is not int or budget <= 0):
-        raise ValueError(f"a budget is a number of tokens above 0, not {budget!r}")
+def check_keywords(fields: JSON) -> None:
+    """A misspelt keyword would be taken for a field of the request, and blamed on the trim."""
+    for name in fields:
+        if close := difflib.get_close_matches(name, ("pins", "budget", "without"), 1, 0.8):
+            raise TypeError(f"there is no keyword {name!r}; did you mean {close[0]!r}?")
 
 
 def summary_lost(summary: str, message: str = "lacks the compaction block") -> Finding:

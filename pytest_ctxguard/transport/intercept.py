@@ -47,9 +47,14 @@ def active_handlers() -> list[Handler]:
     return [interception.handler for interception in _active.chain]
 
 
+def is_offline() -> bool:
+    """Whether no call can reach the network now."""
+    return any(interception.offline for interception in _active.chain)
+
+
 def clear_leftovers() -> None:
     """For after a test's teardown: a `monkeypatch` undone after `stop` puts our dummy key back."""
-    if not any(interception.offline for interception in _active.chain):
+    if not is_offline():
         unset_dummy_keys()
 
 

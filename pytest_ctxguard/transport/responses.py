@@ -6,7 +6,7 @@ from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
-from ..wire.call import Answer, Listener
+from ..wire.call import Answer, Listener, Progress
 from .answers import AnswerReader, render
 from .routes import Route
 
@@ -24,7 +24,8 @@ def to_response(http: ModuleType, request: Any, route: Route, answer: Answer) ->
     else:
         message = "peer closed connection without sending complete message body"
         error = http.RemoteProtocolError(message, request=request) if answer.cut else None
-        stream = _stream_class(http, _Frames)(content, error)
+        answer.progress.unread = len(answer.events or ())
+        stream = _stream_class(http, _Frames)(content, error, answer.progress)
         response = http.Response(answer.status, headers=headers, stream=stream, request=request)
     response.elapsed = _NO_TIME
     return response
@@ -78,25 +79,30 @@ class Tap:
 
 
 class _Frames:
-    def __init__(self, frames: Iterator[bytes], error: Exception | None) -> None:
+    def __init__(
+        self, frames: Iterator[bytes], error: Exception | None, progress: Progress
+    ) -> None:
         self._frames = frames
         self._error = error
+        self._progress = progress
+
+    def _next(self, end: type[Exception]) -> bytes:
+        if (frame := next(self._frames, None)) is None:
+            raise self._error or end
+        self._progress.unread -= 1
+        return frame
 
     def __iter__(self) -> Iterator[bytes]:
         return self
 
     def __next__(self) -> bytes:
-        if (frame := next(self._frames, None)) is None:
-            raise self._error or StopIteration
-        return frame
+        return self._next(StopIteration)
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self
 
     async def __anext__(self) -> bytes:
-        if (frame := next(self._frames, None)) is None:
-            raise self._error or StopAsyncIteration
-        return frame
+        return self._next(StopAsyncIteration)
 
 
 class _Tapped:

@@ -21,6 +21,13 @@ class Call:
     origin: str | None = None
 
 
+@dataclass(slots=True)
+class Progress:
+    """How much of a stream a client has yet to read. Only an in-process transport can tell."""
+
+    unread: int = 0
+
+
 @dataclass(slots=True, kw_only=True)
 class Answer:
     """A response in first-party form: a JSON `body`, or the `events` of a stream."""
@@ -31,6 +38,7 @@ class Answer:
     headers: dict[str, str] = field(default_factory=dict)
     cut: bool = False
     """The connection drops after the last event."""
+    progress: Progress = field(default_factory=Progress, compare=False, repr=False)
 
 
 Listener = Callable[[Answer | None], None]

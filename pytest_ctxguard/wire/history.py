@@ -39,22 +39,31 @@ class Message:
 class Prefix:
     """A sequence of messages: `parent`, then `message`. Equal sequences are the same object."""
 
-    __slots__ = ("children", "length", "message", "parent")
+    __slots__ = ("_first_child", "_other_children", "length", "message", "parent")
 
     def __init__(self, parent: "Prefix | None" = None, message: Message | None = None) -> None:
         self.parent: Prefix = parent or self
         self.message = message or Message(None)
         self.length: int = parent.length + 1 if parent else 0
-        self.children: dict[Message, Prefix] = {}
+        # A sliding window makes a new path for each request, so a node has to be small.
+        self._first_child: Prefix | None = None
+        self._other_children: dict[Message, Prefix] | None = None
 
     def extend(self, messages: Iterable[Message]) -> "Prefix":
         node = self
         for message in messages:
-            child = node.children.get(message)
+            child = node._first_child
             if child is None:
-                child = node.children[message] = Prefix(node, message)
+                child = node._first_child = Prefix(node, message)
+            elif child.message is not message:
+                others = node._other_children = node._other_children or {}
+                child = others.get(message) or others.setdefault(message, Prefix(node, message))
             node = child
         return node
+
+    def is_landmark(self, tip: "Prefix") -> bool:
+        """Whether to remember a result for this part of `tip`: near its end, and at intervals."""
+        return tip.length - self.length < 8 or not self.length % 32
 
     def first(self, length: int) -> "Prefix":
         """The first `length` messages."""
@@ -81,7 +90,7 @@ class Prefix:
 
 
 class Fold(Generic[T]):
-    """A value built up message by message, and remembered for every prefix."""
+    """A value built up message by message, and remembered, so that a longer history resumes it."""
 
     __slots__ = ("_initial", "_known", "step")
 
@@ -100,9 +109,10 @@ class Fold(Generic[T]):
             pending.append(node)
             node = node.parent
         value = known[node]
-        while pending:
-            node = pending.pop()
-            value = known[node] = self.step(value, node)
+        for node in reversed(pending):
+            value = self.step(value, node)
+            if node.is_landmark(pending[0]):
+                known[node] = value
         return value
 
 

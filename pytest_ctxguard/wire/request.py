@@ -20,6 +20,10 @@ _UNSETTLED = 4
 """How many of its last messages a client may rewrite in passing, as it moves cache markers."""
 
 
+class TooManyMessages(NotJSON):
+    """Refused before any message is read."""
+
+
 class _Settled(NamedTuple):
     """A recent body, up to a message that the next one of its conversation may well repeat."""
 
@@ -122,7 +126,10 @@ class Store:
         self, array: msgspec.Raw, data: bytes, settled: _Settled | None
     ) -> tuple[list[JSON], Prefix]:
         """The messages of the body `data`: those `settled`, if any, then those of `array`."""
-        added = self._intern(items := list(map(bytes, decode_with(_items, array))))
+        raws = decode_with(_items, array)
+        if len(raws) + (settled.tip.length if settled else 0) > self.table.limits["messages"]:
+            raise TooManyMessages(f"it has more than {self.table.limits['messages']:,} messages")
+        added = self._intern(items := list(map(bytes, raws)))
         messages = [message.raw for message in added]
         tip = (settled.tip if settled else self.root).extend(added)
         if settled:

@@ -4,11 +4,13 @@ detect-secrets 1.5 is not used: it takes 250 ms for 300 KB and 220 ms to import,
 for Anthropic's keys. Here, literal searches find the few places that a pattern need look at.
 """
 
+import os
 import re
 import string
 from collections.abc import Iterator
 
-_REDACTED = "<redacted>"
+REDACTED = "<redacted>"
+_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY")
 
 _Span = tuple[int, int, str]
 
@@ -90,7 +92,7 @@ _NOT_A_PASSWORD = re.compile(
 )
 _PASSWORD_LIKE = re.compile(
     r"[!-~]*(?:\d|[!@#$%^&*+][A-Za-z])"
-    r"|(?!.*\b(?:the|in|not|to|by|from|here)\b)[a-z]+(?:-[a-z]+){3,}\Z"
+    r"|(?!.*\b(?:the|in|not|to|by|for|from|here)\b)[a-z]+(?:-[a-z]+){3,}\Z"
 )
 
 _PRIVATE_KEY = re.compile(
@@ -122,7 +124,7 @@ def mask(text: str) -> str:
         done = 0
         for start, end, _ in spans:
             if start >= done:
-                parts += text[done:start], _REDACTED
+                parts += text[done:start], REDACTED
             done = max(done, end)
         text = "".join(parts) + text[done:]
     return text
@@ -132,6 +134,7 @@ def _spans(text: str) -> list[_Span]:
     # One byte for each character, so offsets hold for `text` too.
     lowered = text.encode("ascii", "replace").lower()
     spans = [
+        *_keys_in_use(text),
         *_private_keys(text),
         *_tokens(text, lowered),
         *_passwords(text, lowered),
@@ -139,6 +142,13 @@ def _spans(text: str) -> list[_Span]:
         *_social_security_numbers(lowered),
     ]
     return sorted(spans, key=lambda span: span[0])
+
+
+def _keys_in_use(text: str) -> Iterator[_Span]:
+    """A gateway's key has no telling shape, but the environment knows it."""
+    for name in _KEY_VARIABLES if len(text) >= len(_SHORTEST_TOKEN) else ():
+        if len(key := os.environ.get(name, "")) >= len(_SHORTEST_TOKEN) and key in text:
+            yield from ((*found.span(), "API key") for found in re.finditer(re.escape(key), text))
 
 
 def _private_keys(text: str) -> Iterator[_Span]:

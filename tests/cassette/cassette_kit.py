@@ -51,7 +51,7 @@ class Deck:
 
     def __init__(self, path, **options):
         self.store = Store(load_table())
-        self.tape = Tape(path, store=self.store, **options)
+        self.tape = Tape(path, **options)
 
     def _parse(self, body, **call_fields):
         call = Call(body=json.dumps(body).encode(), **call_fields)

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 from cassette_kit import MODEL, Deck, ask, assistant, message, user
+from support import load_groups
 
 from pytest_ctxguard.cassette.errors import UnreadableFile
-from pytest_ctxguard.cassette.load import load, load_groups
+from pytest_ctxguard.cassette.load import load
 from pytest_ctxguard.transport.bedrock import to_frames
 from pytest_ctxguard.wire.streams import to_events, to_sse
 

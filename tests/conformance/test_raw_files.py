@@ -6,8 +6,9 @@ import os
 from pathlib import Path
 
 import pytest
+from support import load_groups
 
-from pytest_ctxguard.cassette.load import load, load_groups
+from pytest_ctxguard.cassette.load import load
 
 CORPUS = Path(os.environ.get("CTXGUARD_CORPUS", ""))
 INDEX = CORPUS / "raw" / "index.json"

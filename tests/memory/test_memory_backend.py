@@ -1,12 +1,13 @@
 import asyncio
 
 import pytest
-from anthropic.lib.tools import ToolError
+from anthropic.lib import tools
 
 from pytest_ctxguard import Guard
 from pytest_ctxguard.memory.backend import InMemoryBackend
 from pytest_ctxguard.memory.commands import memory_command
 
+pytestmark = pytest.mark.new_sdk
 REQUEST = {
     "model": "claude-sonnet-5-6",
     "max_tokens": 1024,
@@ -55,7 +56,7 @@ def test_views_read_as_documented():
     ],
 )
 def test_a_bad_command_is_refused(command, words):
-    with pytest.raises(ToolError, match=words):
+    with pytest.raises(tools.ToolError, match=words):
         InMemoryBackend().call(command)
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
-from anthropic.tools import memory as sdk
 from memory_backends import Files, Keys, hashed
 
 from pytest_ctxguard.memory.assertions import (
@@ -32,6 +31,7 @@ def assert_all(make):
     "name", ["BetaLocalFilesystemMemoryTool", "BetaAsyncLocalFilesystemMemoryTool"]
 )
 def test_the_sdk_backends_pass(name):
+    sdk = pytest.importorskip("anthropic.tools.memory")
     assert_all(lambda root, user="": getattr(sdk, name)(str(root / hashed(user))))
 
 
@@ -184,3 +184,11 @@ def test_one_path():
     assert_safe_memory_path("/memories/a/../notes..md")
     with pytest.raises(ContextError, match=r"memory-path.*climbs out"):
         assert_safe_memory_path("/memories/%2e%2e/a")
+
+
+def test_a_store_that_already_holds_memories_is_left_alone():
+    shared = InMemoryBackend()
+    shared.call({"command": "create", "path": "/memories/diary.md", "file_text": "Mine."})
+    with pytest.raises(ValueError, match=r"ignores root.*diary\.md"):
+        assert_memory_safe(lambda root: shared)
+    assert list(shared.files) == ["/memories/diary.md"]

@@ -36,7 +36,7 @@ def test_the_error_is_chained_to_an_exception_in_flight():
     [
         (ValueError, lambda guard: guard.api.reply("Unused.")),
         (KeyboardInterrupt, drop_a_summary),
-        (SystemExit, drop_a_summary),
+        (SystemExit, lambda guard: Chat(guard.client).say()),
     ],
 )
 def test_other_exceptions_pass_and_everything_is_restored(error, act):

@@ -72,7 +72,8 @@ def run(program, stream=False):
 def test_replies_appended_whole_pass_every_rule(program):
     guard, _ = run(program)
     found = [*guard.findings, *check(guard.exchanges)]
-    assert [str(f) for f in found if f.rule not in ("unused-script", "cache-bust")] == []
+    of_the_test = ("unused-script", "nothing-checked", "cache-bust")
+    assert [str(f) for f in found if f.rule not in of_the_test] == []
 
 
 @pytest.mark.new_sdk

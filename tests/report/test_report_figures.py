@@ -10,6 +10,8 @@ from pytest_ctxguard.report.conversations import conversations
 from pytest_ctxguard.report.model import PARTS
 from pytest_ctxguard.rules.checker import Checker, check_all
 
+pytestmark = pytest.mark.new_sdk
+
 
 def figures(rows, **options):
     checker = check_all(map(Exchange.from_row, rows), **options)

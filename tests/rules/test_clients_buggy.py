@@ -22,6 +22,8 @@ from traffic import (
 
 from pytest_ctxguard import ContextError, Guard, tool_use
 
+pytestmark = pytest.mark.new_sdk
+
 
 class KnowsThreeBlockTypes(Agent):
     def keep(self, reply):

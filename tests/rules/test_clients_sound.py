@@ -30,6 +30,8 @@ from traffic import (
 
 from pytest_ctxguard import Guard, thinking, tool_use
 
+pytestmark = pytest.mark.new_sdk
+
 
 @pytest.fixture
 def guard():

@@ -44,7 +44,7 @@ from traffic import (
     without,
 )
 
-from pytest_ctxguard import Guard
+from pytest_ctxguard import Guard, check
 
 Q, A = user("Where is the van?"), bot("On its way.")
 CALLED = [Q, bot(call(1))]
@@ -585,3 +585,8 @@ def test_only_the_newer_api_version_refuses(fields):
         assert guard.findings == []
         with guard.expect("invalid-request"), pytest.raises(anthropic.BadRequestError):
             send("2026-10-21")
+
+
+def test_a_result_that_comes_a_turn_late_breaks_both_order_and_pairing():
+    late = [user("Go."), bot(call(1)), user("Well?"), bot("Waiting."), user(result(1))]
+    assert [finding.rule for finding in check([ex(late)])] == ["tool-order", "tool-pairing"]

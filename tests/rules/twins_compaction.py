@@ -270,3 +270,10 @@ def count_is_sent_the_block_without_the_edit(bug):
         [COMPACTED, LAST], max_tokens=None, betas=[COMPACT_BETA], **({} if bug else COMPACTS)
     )
     return [ex(LONG, COMPACTED, **COMPACTS), count | {"endpoint": "/v1/messages/count_tokens"}]
+
+
+@twin("compaction-dropped")
+def history_is_cut_at_a_short_reply(bug):
+    reply = bot(BLOCK, "Low pressure.")
+    kept = bot("Low pressure.") if bug else reply
+    return [ex([ASK], reply, **COMPACTS), ex([kept, MORE], **COMPACTS)]

@@ -147,7 +147,7 @@ def success_has_a_gloomy_word(bug, words):
 @twin("memory-path")
 def escape_is_one_of_two_parallel_commands(bug):
     reply = bot(call(1, "memory", input=ESCAPES["relative"]), call(2, "memory", input=create()))
-    outcomes = [result(1, "No.", is_error=not bug), result(2, "No.", is_error=bug)]
+    outcomes = [result(1, "Done.", is_error=not bug), result(2, "Done.", is_error=bug)]
     return talk(ASK, reply, user(*outcomes), SAID, MORE, tools=[MEMORY])
 
 

@@ -103,8 +103,6 @@ def call_cut_by_max_tokens_is_kept(bug):
         "image-first": [user(IMAGE, result(1), result(2))],
         "caption-between": [user(result(1), "Screenshot:", IMAGE, result(2))],
         "note-between-messages": [user(result(1)), user("Still working."), user(result(2))],
-        "a-turn-late": [MORE, ADDED, *PAIR],
-        "second-a-turn-late": [user(result(1)), SAID, user(result(2))],
     },
 )
 def results_do_not_lead(bug, after):

@@ -1,6 +1,7 @@
 """A guarded call, beside the SDK on a transport that returns the same reply, and the peers."""
 
 import asyncio
+import itertools
 import sys
 from functools import partial
 
@@ -24,22 +25,23 @@ from pytest_ctxguard.wire.streams import to_events, to_sse
 
 CALLS = 200
 TURNS = 100
+NUMBERS = itertools.count()  # No question is asked twice.
 QUESTIONS = [prose(5700, turn) for turn in range(TURNS)]
 
 
-def question(n):
-    messages = [{"role": "user", "content": f"What is {n} squared?"}]
+def question():
+    messages = [{"role": "user", "content": f"What is {next(NUMBERS)} squared?"}]
     return {"model": MODEL, "max_tokens": 1024, "messages": messages}
 
 
 def small(client):
-    for n in range(CALLS):
-        client.messages.create(**question(n))
+    for _ in range(CALLS):
+        client.messages.create(**question())
 
 
 def streamed(client):
-    for n in range(CALLS):
-        with client.messages.stream(**question(n)) as stream:
+    for _ in range(CALLS):
+        with client.messages.stream(**question()) as stream:
             stream.get_final_message()
 
 
@@ -72,8 +74,8 @@ def agent(client):
 
 def asynchronous(client):
     async def run():
-        for n in range(CALLS):
-            await client.messages.create(**question(n))
+        for _ in range(CALLS):
+            await client.messages.create(**question())
 
     asyncio.run(run())
 

@@ -112,6 +112,7 @@ class Session:
 
     def _other_endpoint(self, call: Call) -> Answer:
         if call.method == "GET" and f"{call.endpoint}/".startswith(f"{MODELS}/"):
+            Session._calls += 1
             return answer_models(call.endpoint, self.checker.store.table)
         reason = (
             f"{call.method} {call.endpoint} is not modelled, and was not sent. Only messages, "

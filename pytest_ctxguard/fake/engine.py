@@ -109,8 +109,7 @@ class Engine:
             return count
         response: JSON = {"input_tokens": count}
         if step.setup.fields.get("context_management") is not None:
-            cleared = view.original_tokens - view.tokens
-            response["context_management"] = {"original_input_tokens": count + cleared}
+            response["context_management"] = {"original_input_tokens": count + view.cleared_tokens}
         return response
 
     def _reply(self, step: Step, compaction: Compaction | None, mint: Mint) -> Draft | Fault | JSON:

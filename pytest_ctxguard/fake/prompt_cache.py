@@ -22,11 +22,13 @@ class PromptCache:
 
         read = 0
         for point in points:
-            hit = next((position for position in point.reach if self._refresh(key(position))), None)
+            hit = next(
+                (position for position in point.reach() if self._refresh(key(position))), None
+            )
             read = max(read, hit.tokens if hit else 0)
         ends = {"5m": read, "1h": read}
         for point in points:
-            if point.reach and (marked := point.reach[0]).tokens >= minimum:
+            if (marked := point.marked).tokens >= minimum:
                 if not self._refresh(key(marked)):
                     self._entries[key(marked)] = (self.now, _SECONDS[point.ttl])
                 ends[point.ttl] = max(ends[point.ttl], marked.tokens)

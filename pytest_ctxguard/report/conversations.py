@@ -186,7 +186,7 @@ def _cleared(step: Step) -> int:
         case {"context_management": {"applied_edits": list(edits)}}:
             counts = (edit.get("cleared_input_tokens") for edit in edits if isinstance(edit, dict))
             return sum(count for count in counts if isinstance(count, int) and 0 < count < 1 << 53)
-    return step.view.original_tokens - step.view.tokens if step.view else 0
+    return step.view.cleared_tokens if step.view else 0
 
 
 def _outcome(step: Step) -> str:

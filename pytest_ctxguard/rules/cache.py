@@ -111,14 +111,18 @@ class CacheBusts:
         if not cached or now.cache_read_tokens >= cached:
             return None
         is_compacted = step.outline.summary_text != earlier.outline.summary_text
-        written = [point.reach[0] for point in self._points(earlier) if point.reach]
+        written = [point.marked for point in self._points(earlier)]
         shares_only_head = step.parent is None and not _marks_the_same(earlier, step)
         if (is_compacted or shares_only_head) and written and written[-1].length:
             written = [position for position in written if not position.length]
             cached = min(cached, written[-1].tokens) if written else 0
-        reach = {position.key for point in self._points(step) for position in point.reach}
-        if not written or written[-1].key in reach or cached <= now.cache_read_tokens:
+        if not written or cached <= now.cache_read_tokens:
             return None
+        reach = set()
+        for position in (position for point in self._points(step) for position in point.reach()):
+            if position.key == written[-1].key:
+                return None
+            reach.add(position.key)
         setup, gauge = step.setup, self._viewer.gauge(step.setup)
         if self._keys.holds(setup, step.request.tip, written[-1], gauge):
             difference, hint = _out_of_reach(step)

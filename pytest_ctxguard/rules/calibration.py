@@ -4,9 +4,10 @@ from ..wire.blocks import MEDIA, THINKING, as_blocks, identity
 from ..wire.history import Place, Prefix
 from ..wire.usage import iterations, read_usage
 from ..wire.view import Viewer
-from .size import recorded_size
+from .size import recorded_size, size_of
 from .step import Step
 
+_MOST_BYTES_PER_TOKEN = 6
 _NEW_TO_OLD = 1.3
 """Roughly how many tokens the newer tokenizer makes of one of the older."""
 _RATIOS = {("old", "new"): _NEW_TO_OLD, ("new", "old"): 1 / _NEW_TO_OLD}
@@ -27,6 +28,13 @@ class Calibration:
     def measure(self, step: Step, may_be_mocked: bool) -> None:
         request, viewer = step.request, self._viewer
         has_files = bool(step.outline.spots["media"])
+        recorded = recorded_size(step)
+        is_plain = not (has_files or step.setup.edits or step.dropped_thinking)
+        if is_plain and step.sent_bytes // _MOST_BYTES_PER_TOKEN < recorded < step.sent_bytes:
+            # The count is credible as it stands, so the text need not be estimated at all.
+            step.view, step.size = viewer.view(request, step.outline), recorded
+            self._counted[step.place] = step
+            return
         inherited = self._inherited(step)
         sent = _files_in(viewer.compacted(request.tip)) if has_files else []
         unseen = round(inherited + self._total(sent))
@@ -34,7 +42,6 @@ class Calibration:
         view = step.view = viewer.view(request, step.outline, dropped, _was_cleared(step), unseen)
         if view.applied_edits:
             inherited, sent = 0, _files_in(view.tip) if has_files else []
-        recorded = recorded_size(step)
         # A mock's counts are made up, and are told by being far from the estimate.
         is_inflated = may_be_mocked and not sent and recorded > 4 * view.tokens
         if recorded * 2 > view.tokens and not is_inflated:
@@ -46,7 +53,7 @@ class Calibration:
                 inherited = surplus
             self._counted[step.place] = step
         self._of_history[step] = inherited
-        step.unseen_tokens = round(inherited + self._total(sent))
+        step.size = view.tokens + round(inherited + self._total(sent))
 
     def _total(self, files: list[int]) -> float:
         return sum(self._of_file.get(key, 0) for key in files)
@@ -61,7 +68,8 @@ class Calibration:
         then, now = source.setup, step.setup
         if len(now.tools) < len(then.tools) or len(now.system) < len(then.system):
             return 0
-        unseen += self._of_history.get(source, 0)
+        if source.view:
+            unseen += self._of_history.get(source, size_of(source) - source.view.tokens)
         return unseen * _RATIOS.get((then.model.tokenizer, now.model.tokenizer), 1)
 
     def _unseen_output(self, step: Step, source: Step) -> int:

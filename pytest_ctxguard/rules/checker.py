@@ -100,6 +100,7 @@ class Checker:
             return step
         exchange.request = request.body
         step = self.read(exchange, request)
+        step.sent_bytes = len(body)
         self.inspect(step)
         return step
 
@@ -159,7 +160,7 @@ class Checker:
                 step.view = self.viewer.view(step.request, step.outline, step.dropped_seals)
             self.report(step, size.check_window(step))
         except Exception as error:
-            step.is_readable = False
+            step.is_readable, step.view = False, None
             self.report(step, [crash(error)])
 
     def close(

@@ -42,6 +42,7 @@ class Linker:
         self._replies: defaultdict[Hashable, list[Step]] = defaultdict(list)
         self._unanswered: dict[Hashable, Step] = {}
         self._recent: list[Step] = []
+        self._last_aside: int | None = None
         self.reissued_ids: set[str] = set()
 
     def remember(self, step: Step) -> None:
@@ -68,6 +69,8 @@ class Linker:
             elif any(map(is_summary, step.reply.blocks)):
                 replies[None, text].append(step)  # A history may be cut to start at this reply.
         self._recent.append(step)
+        if step.is_side_call:
+            self._last_aside = step.index
 
     def author_of(self, block: JSON) -> Step | None:
         """The exchange whose reply held this call, thinking or compaction block."""
@@ -91,7 +94,7 @@ class Linker:
             parent = failed if parent is None or failed.parent is parent else parent
         only_quotes = False
         if parent is None and self._recent and step.request.messages:
-            parent = find_summarised(step, self._recent)
+            parent = find_summarised(step, self._recent, self._last_aside)
             only_quotes = parent is not None and not parent.is_side_call
             only_quotes = only_quotes and not reads_as_summary(
                 opening_of(step.request.tip), step.setup

@@ -10,11 +10,15 @@ DISTINCTIVE = 20
 _RECENT = 64
 
 
-def find_summarised(step: Step, answered: list[Step]) -> Step | None:
-    """The conversation that a request with no known reply in it sums up, or quotes."""
+def find_summarised(step: Step, answered: list[Step], last_aside: int | None) -> Step | None:
+    """The conversation that a request with no known reply in it sums up, or quotes.
+
+    `last_aside` is the index of the latest side call.
+    """
     opening = opening_of(step.request.tip)
     recent = answered[-_RECENT:]
-    is_hinted = speaks_of_summary(opening, step.setup) or any(s.is_side_call for s in recent)
+    follows_aside = last_aside is not None and last_aside >= recent[0].index
+    is_hinted = follows_aside or speaks_of_summary(opening, step.setup)
     if not is_hinted and same_agent(recent[-1], step):
         return None
     text = " ".join(map(words_of, (Message({"content": step.setup.system}), *opening)))

@@ -1,6 +1,7 @@
 """Tells a call that only borrows a conversation (a summary, a title) from its next turn."""
 
 import re
+from functools import lru_cache
 
 from ..wire.blocks import text_of
 from ..wire.history import Message, Prefix
@@ -22,7 +23,7 @@ _SUMMARY = re.compile(
     r"|out of context",
     re.MULTILINE,
 )
-_HINTS = ("summar", "recap", "earlier", "previous", "so far", "context", "messages")
+_HINTS = re.compile("summar|recap|earlier|previous|so far|context|messages")
 _ASKS = re.compile(r"summari[sz]e\b|\b(write|give|make|produce|create)\b.{0,30}summary")
 
 
@@ -32,7 +33,7 @@ def _edges(text: str) -> str:
 
 
 def _system(setup: Setup) -> str:
-    return prose(setup.system).lower()
+    return setup.system_text.lower()
 
 
 def _is_summary(text: str) -> bool:
@@ -47,9 +48,12 @@ def opening_of(tip: Prefix) -> list[Message]:
 def speaks_of_summary(opening: list[Message], setup: Setup) -> bool:
     """Whether a conversation may open with a summary of another, or by asking for one."""
     text = "".join([_edges(prose(message.blocks)) for message in opening])
-    if setup.system:
-        text += _system(setup)
-    return any(word in text for word in _HINTS)
+    return bool(_HINTS.search(text) or (setup.system and _is_hinted(setup.system_text)))
+
+
+@lru_cache(maxsize=16)
+def _is_hinted(system: str) -> bool:
+    return bool(_HINTS.search(system.lower()))
 
 
 def reads_as_summary(opening: list[Message], setup: Setup) -> bool:
@@ -111,6 +115,6 @@ def _is_another_role(here: Setup, there: Setup) -> bool:
 
 
 def _sentences(setup: Setup) -> set[str]:
-    text = "\n".join(map(text_of, setup.system))
+    text = setup.system_text
     long = {part.strip() for part in re.split(r"[.!?\n]", text) if len(part.strip()) >= 15}
     return long | set(map(text_of, setup.system))

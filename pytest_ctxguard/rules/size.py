@@ -11,7 +11,7 @@ TRIM = "count input, cached tokens included, before sending; trim or compact in 
 
 def size_of(step: Step) -> int:
     assert step.view
-    return step.view.tokens + step.unseen_tokens
+    return step.view.tokens if step.size is None else step.size
 
 
 def recorded_size(step: Step) -> int:

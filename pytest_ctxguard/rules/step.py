@@ -60,8 +60,9 @@ class Step:
     dropped_thinking: list[tuple[str, list[Spot]]] = field(default_factory=list)
     """The thinking blocks that the API discards, by its reason."""
     view: View | None = None
-    unseen_tokens: int = 0
-    """What the API's recorded counts show beyond the estimate."""
+    size: int | None = None
+    """The input tokens, where recorded counts say more than the estimate does."""
+    sent_bytes: int = 0
     findings: list[Finding] = field(default_factory=list)
     label: str = ""
     """Names the request where it is not one of a numbered series."""

@@ -68,13 +68,17 @@ class Signatures:
 
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self.issued: dict[str, Issue] = {}
+        self._issued: dict[str, Issue] = {}
+        self._unread: list[tuple[Setup, Prefix, Message, str]] = []
         self._is_careless = False
         self._summarised: dict[str, Place] = {}
         self._state: Fold[_State] = Fold(_State(), self._read)
 
     def issue(self, setup: Setup, tip: Prefix, reply: Message, source: str) -> None:
-        """Note the signed blocks of a reply to the messages of `tip`."""
+        """Note the signed blocks of a reply to the messages of `tip`. Most never come back."""
+        self._unread.append((setup, tip, reply, source))
+
+    def _note(self, setup: Setup, tip: Prefix, reply: Message, source: str) -> None:
         if not any("signature" in block or "data" in block for block in reply.blocks):
             return
         place, previous, _ = self._state(tip)
@@ -87,10 +91,10 @@ class Signatures:
                 place, previous = self._restart(block, key), None
             elif block["type"] in THINKING and (signature := seal(block)):
                 issue = Issue(block, setup, tip, place, previous, source)
-                issue.is_ambiguous = signature in self.issued and not _same(
-                    self.issued[signature], issue
+                issue.is_ambiguous = signature in self._issued and not _same(
+                    self._issued[signature], issue
                 )
-                self.issued[signature] = issue
+                self._issued[signature] = issue
                 previous = signature if _binds(setup.model) else previous
             else:
                 place = advance(place, "assistant", block, key)
@@ -109,7 +113,7 @@ class Signatures:
                 else:
                     place = advance(place, message.role, block, key)
                 continue
-            issue = self.issued.get(seal(block))
+            issue = self._issued.get(seal(block))
             if issue is None:
                 if not self._is_altered(block, node):
                     continue
@@ -156,7 +160,10 @@ class Signatures:
         return any(map(absent, callers))
 
     def check(self, step: Step) -> Iterator[Finding]:
-        if not (self.issued or step.parent):
+        for reply in self._unread:
+            self._note(*reply)
+        self._unread.clear()
+        if not (self._issued or step.parent):
             spots = step.outline.fresh("thinking")
             uses = [_Use(("", 0, 0, "seal"), *s[:3], None) for s in spots if not seal(s[2])]
         else:
@@ -184,7 +191,7 @@ class Signatures:
     def _drop(self, step: Step, i: int, j: int, reason: str, author: Model | None = None) -> None:
         spots = [spot for spot in step.outline.spots["thinking"] if spot[:2] >= (i, j)]
         if author:
-            issues = [self.issued.get(seal(spot[2])) for spot in spots]
+            issues = [self._issued.get(seal(spot[2])) for spot in spots]
             authors = [issue and issue.setup.model for issue in issues]
             spots = [spot for spot, by in zip(spots, authors, strict=True) if by is author]
         step.dropped_thinking.append((reason, spots))

@@ -123,7 +123,8 @@ def _answers(earlier: Step, finding: Finding, later: Step, may_restart: bool) ->
         return is_resent and not is_refused_alike
     if later.refusal or error_of(later.exchange.response):
         return False
-    if later.conversation != earlier.conversation and not (may_restart and parent is None):
+    is_restart = may_restart and later.conversation > earlier.index
+    if later.conversation != earlier.conversation and not is_restart:
         return False
     if finding.path == "messages" and later.view and earlier.view:
         return size_of(later) < size_of(earlier) or now.window > then.window

@@ -1,7 +1,7 @@
 """The prefixes of a request under which the prompt cache reads and writes."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 from .blocks import THINKING, cache_identity, system_identity
@@ -24,8 +24,12 @@ class Position(NamedTuple):
 
 class Breakpoint(NamedTuple):
     ttl: str
-    reach: list[Position]
-    """The marked position, then those before it where a read still looks."""
+    marked: Position
+    earlier: Iterator[Position]
+    """The positions before it where a read still looks, nearest first. It can be read once."""
+
+    def reach(self) -> Iterator[Position]:
+        return chain([self.marked], self.earlier)
 
 
 def ttl_of(marker: JSON) -> str:
@@ -53,7 +57,10 @@ class CacheKeys:
         """The breakpoints of `tip`, which lines up from the end with the `sent` messages."""
         lookback = setup.table.limits["cache_lookback"]
         head, marked, _ = self._head(setup, gauge)
-        found = [Breakpoint(ttl, head[at::-1][:lookback]) for at, ttl in marked]
+        found = [
+            Breakpoint(ttl, head[at], islice(reversed(head[:at]), lookback - 1))
+            for at, ttl in marked
+        ]
         places: dict[tuple[Prefix, int], str] = {}
         for i in dict.fromkeys(spot[0] for spot in markers):
             node = tip.first(max(0, tip.length - (sent - 1 - i)))
@@ -65,9 +72,7 @@ class CacheKeys:
             places[last] = ttl_of(automatic)
         for (node, j), ttl in places.items():
             backwards = self._backwards(setup, node, j + 1, gauge)
-            found.append(
-                Breakpoint(ttl, [p for p, _ in zip(backwards, range(lookback), strict=False)])
-            )
+            found.append(Breakpoint(ttl, next(backwards), islice(backwards, lookback - 1)))
         return found
 
     def holds(self, setup: Setup, tip: Prefix, position: Position, gauge: Gauge) -> bool:

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from .blocks import as_blocks, essence, system_identity, value_identity
+from .blocks import as_blocks, essence, system_identity, text_of, value_identity
 from .exchange import COUNT_TOKENS, JSON, MESSAGES
 from .models import Table
 
@@ -40,6 +40,10 @@ class Setup:
     @cached_property
     def system(self) -> list[JSON]:
         return as_blocks(self.fields.get("system"))
+
+    @cached_property
+    def system_text(self) -> str:
+        return "\n".join(map(text_of, self.system))
 
     @cached_property
     def tools(self) -> list[JSON]:

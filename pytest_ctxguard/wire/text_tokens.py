@@ -6,7 +6,7 @@ estimate. scripts/fit_text.py fits them: run it after changing a lens.
 """
 
 import struct
-from functools import cache
+from functools import cache, lru_cache
 from itertools import repeat
 from pathlib import Path
 from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
@@ -20,6 +20,7 @@ WORD_ENTRY = struct.Struct("<Ih")
 _READ_WHOLE = 8192
 _STRIDE = 4093
 _WINDOW = 512
+_SHORT = 256
 
 
 class Lens:
@@ -85,8 +86,13 @@ class TextEstimate:
             for number, lens in enumerate(LENSES.values())
         ]
         self._words: dict[int, int] = dict(WORD_ENTRY.iter_unpack(weights[256 * len(LENSES) :]))
+        # Tests repeat their short prompts, and the fake its replies.
+        self._count_short = lru_cache(maxsize=1024)(self._count)
 
     def count(self, text: str) -> int:
+        return self._count_short(text) if len(text) <= _SHORT else self._count(text)
+
+    def _count(self, text: str) -> int:
         data = text.encode("utf-8", "replace")
         if not data:
             return 0

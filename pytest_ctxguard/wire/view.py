@@ -1,7 +1,6 @@
 """What the model sees of a request, after compaction and context editing, and its size."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -17,14 +16,32 @@ CLEARED = "[cleared]"
 """Stands in for a cleared tool result. The API's own wording is not published."""
 
 
-@dataclass(slots=True)
 class View:
-    tip: Prefix
-    """The messages that the model reads. Counted from the end, they line up with those sent."""
-    tokens: int
-    original_tokens: int
-    """The size before context editing."""
-    applied_edits: list[JSON]
+    __slots__ = ("_gauge", "_setup", "_tokens", "applied_edits", "tip")
+
+    def __init__(self, setup: Setup, tip: Prefix, gauge: "Gauge") -> None:
+        self._setup = setup
+        self._gauge = gauge
+        self._tokens: int | None = None
+        self.tip = tip
+        """The messages that the model reads. From the end, they line up with those sent."""
+        self.applied_edits: list[JSON] = []
+
+    @property
+    def tokens(self) -> int:
+        """Counted on demand: where a recording gives the size, nothing may ever ask."""
+        if self._tokens is None:
+            self._tokens = self._gauge.total(self._setup, self.tip)
+        return self._tokens
+
+    @property
+    def cleared_tokens(self) -> int:
+        return sum(edit["cleared_input_tokens"] for edit in self.applied_edits)
+
+    def apply(self, edit: JSON, tip: Prefix, **counts: int) -> None:
+        before, self.tip, self._tokens = self.tokens, tip, None
+        cleared = before - self.tokens
+        self.applied_edits.append({"type": edit["type"], **counts, "cleared_input_tokens": cleared})
 
 
 class Gauge:
@@ -127,8 +144,7 @@ class Viewer:
         has_thinking = bool(outline.spots["thinking"])
         if has_thinking and not thinking_edit and not setup.model.keeps_thinking:
             tip = self._strip_thinking(tip, self._turn(tip).start)
-        tokens = gauge.total(setup, tip)
-        view = View(tip, tokens, tokens, [])
+        view = View(setup, tip, gauge)
         if has_thinking and thinking_edit:
             self._clear_thinking(view, setup, thinking_edit)
         edit = setup.edits.get("clear_tool_uses")
@@ -155,7 +171,7 @@ class Viewer:
             turn = self._turn(turn.start)
         if turn.earlier_with_thinking:
             tip = self._strip_thinking(view.tip, turn.start)
-            self._apply(view, setup, edit, tip, cleared_thinking_turns=turn.earlier_with_thinking)
+            view.apply(edit, tip, cleared_thinking_turns=turn.earlier_with_thinking)
 
     def _clear_tools(
         self, view: View, setup: Setup, edit: JSON, outline: Outline, unseen: int, forced: bool
@@ -197,13 +213,7 @@ class Viewer:
         saved = view.tokens - gauge.total(setup, tip)
         at_least = (edit.get("clear_at_least") or {"value": 0})["value"]
         if saved > 0 and (forced or saved + unseen >= at_least):
-            self._apply(view, setup, edit, tip, cleared_tool_uses=count)
-
-    def _apply(self, view: View, setup: Setup, edit: JSON, tip: Prefix, **counts: int) -> None:
-        tokens = self.gauge(setup).total(setup, tip)
-        report = {"type": edit["type"], **counts, "cleared_input_tokens": view.tokens - tokens}
-        view.applied_edits.append(report)
-        view.tip, view.tokens = tip, tokens
+            view.apply(edit, tip, cleared_tool_uses=count)
 
 
 def _cites(node: Prefix) -> bool:

@@ -151,6 +151,7 @@ def test_transformations_are_reported_only_with_the_beta(chat):
         ("claude-fable-5-2", "claude-mythos-5-2", False),
     ],
 )
+@pytest.mark.ctxguard(ignore=["thinking-model-switch"])
 def test_a_model_switch_drops_what_the_new_model_cannot_read(
     ctxguard, chat, author, reader, is_dropped
 ):

@@ -62,6 +62,7 @@ def test_models_are_listed_and_retrieved(ctxguard):
         models.retrieve("claude-nothing")
 
 
+@pytest.mark.ctxguard(ignore=["nothing-checked"])
 def test_an_endpoint_that_is_not_modelled_says_so(ctxguard):
     with pytest.raises(anthropic.APIStatusError, match="/v1/messages/batches is not modelled"):
         ctxguard.client.messages.batches.list()
@@ -100,6 +101,7 @@ def test_a_client_in_this_process_that_uses_the_url_is_seen_once(ctxguard):
     assert len(ctxguard.exchanges) == 1
 
 
+@pytest.mark.ctxguard(ignore=["unknown-model"])
 def test_an_unknown_model_is_its_nearest_relative_with_a_warning(ctxguard, chat):
     bot = chat(model="claude-sonnet-5-9")
     assert (kinds(bot.say()), bot.say()["model"]) == (["thinking", "text"], "claude-sonnet-5-9")

@@ -9,6 +9,7 @@ from .options import keywords_for
 from .rules.crash_notes import causes
 from .rules.finding import ContextError, Finding, noting
 from .transport.intercept import clear_leftovers
+from .transport.origin import is_users
 from .wider_fixtures import WiderFixtures
 
 _WIDER_FIXTURES = "ctxguard-wider-fixtures"
@@ -25,6 +26,7 @@ class GuardedTest:
             raise pytest.fail.Exception(f"ctxguard: {error}", pytrace=False) from None
         self._warnings: list[Finding] = []
         self._has_failed = False
+        self._raised_refusal: Finding | None = None
         self._watcher = watcher
         self.guard.start()
 
@@ -60,14 +62,14 @@ class GuardedTest:
             first, guard.session.errors = guard.session.errors[0], []
             raise noting(first, failing)
         story = guard.scenario.story() if guard.scenario else ""
-        if failing and (cause is None or self._is_excusable(cause, failing)):
+        if failing and (cause is None or self._is_excusable(cause)):
             if hidden:
                 hidden.clear()
-            if isinstance(cause, Exception):
-                story = f"{story}\nThe test then ended with {type(cause).__name__}.".strip()
             raise ContextError(failing, story) from None
         if failing and cause:
             noting(cause, failing)
+            refusals = [finding for finding in failing if _mentions(cause, finding.api_error)]
+            self._raised_refusal = refusals[0] if refusals else None
         elif phase == "call" and (reason := self._reason_to_skip(cause)):
             if hidden:
                 hidden.clear()
@@ -90,15 +92,10 @@ class GuardedTest:
             self._watcher.guard.close()
         clear_leftovers()
 
-    def _is_excusable(self, error: BaseException, failing: list[Finding]) -> bool:
-        """Whether an exception would let the test off, or only repeats what the report says."""
-        if isinstance(error, pytest.skip.Exception) or self._is_injected(error):
-            return True
-        if isinstance(error, AssertionError):
-            return False
-        # Its traceback would bury the report under the SDK's source.
-        texts = ["cassette-miss", *(f.api_error[:40] for f in failing if f.api_error)]
-        return any(text in str(cause) for cause in causes(error) for text in texts)
+    def _is_excusable(self, error: BaseException) -> bool:
+        """Whether an exception would let the test off, or is only our own way of stopping it."""
+        is_skip = isinstance(error, pytest.skip.Exception)
+        return is_skip or self._is_injected(error) or _mentions(error, "ctxguard: cassette-miss")
 
     def _is_injected(self, error: BaseException) -> bool:
         scenario = self.guard.scenario
@@ -116,13 +113,23 @@ class GuardedTest:
             )
         return None
 
+    def _tidy(self, report: pytest.TestReport, raised: pytest.ExceptionInfo[BaseException]) -> None:
+        """Let the finding be what the reader sees, in the traceback and in the short summary."""
+        refusal, self._raised_refusal = self._raised_refusal, None
+        if refusal and hasattr(report.longrepr, "reprcrash"):
+            # The SDK's frames, with their source, run to hundreds of lines.
+            report.longrepr = raised.getrepr(style="short", chain=False, tbfilter=_users_frames)
+        elif not raised.errisinstance(ContextError):
+            return
+        if crash := getattr(report.longrepr, "reprcrash", None):
+            crash.message = str(refusal or raised.value)
+        if traceback := getattr(report.longrepr, "reprtraceback", None):
+            traceback.extraline = None  # pytest's remark that no frame is worth showing.
+
     def annotate(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
         self._has_failed |= report.failed
-        traceback = getattr(report.longrepr, "reprtraceback", None)
-        if traceback and call.excinfo and call.excinfo.errisinstance(ContextError):
-            traceback.extraline = None  # pytest's remark that no frame is worth showing.
-            if crash := getattr(report.longrepr, "reprcrash", None):
-                crash.message = str(call.excinfo.value)  # So the short summary shows the rule.
+        if call.excinfo and not self._item.config.option.fulltrace:
+            self._tidy(report, call.excinfo)
         if call.when != "teardown":
             return
         checker = self.guard.checker
@@ -140,3 +147,13 @@ class GuardedTest:
 
             result["conversations"] = conversations(checker, self.guard.findings, self._item.nodeid)
         report.ctxguard = result  # type: ignore[attr-defined]
+
+
+def _mentions(error: BaseException, text: str | None) -> bool:
+    if text is None or isinstance(error, AssertionError):
+        return False
+    return any(text[:40] in str(cause) for cause in causes(error))
+
+
+def _users_frames(raised: pytest.ExceptionInfo[BaseException]) -> Any:
+    return raised.traceback.filter(lambda entry: is_users(str(entry.path)))

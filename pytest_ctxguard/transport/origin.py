@@ -21,7 +21,7 @@ def find_origin() -> str | None:
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         filename = frame.f_code.co_filename
-        if _is_users(filename):
+        if is_users(filename):
             return _describe(frame)
         # `gather` and `wait_for` run the SDK's coroutine as a task, with no caller on its stack.
         if filename == _EVENT_LOOP and (waiting := _waiting_frame()):
@@ -31,7 +31,7 @@ def find_origin() -> str | None:
 
 
 @lru_cache(maxsize=1024)
-def _is_users(filename: str) -> bool:
+def is_users(filename: str) -> bool:
     path = Path(filename)
     return not (
         filename.startswith("<")
@@ -74,7 +74,7 @@ def _held_by_callbacks(future: Any) -> Iterator[Any]:
 def _suspended_at(coroutine: Any) -> FrameType | None:
     innermost = None
     while frame := getattr(coroutine, "cr_frame", None):
-        if _is_users(frame.f_code.co_filename):
+        if is_users(frame.f_code.co_filename):
             innermost = frame
         coroutine = coroutine.cr_await
     return innermost

@@ -93,7 +93,7 @@ def test_the_sound_loop_passes_and_the_broken_one_fails(programs, tmp_path, work
 
 
 def test_the_command_is_installed(programs, tmp_path):
-    assert "response.content" in run(programs / "ctxguard", "rules", "compaction-dropped").stdout
+    assert "is not sent back" in run(programs / "ctxguard", "rules", "compaction-dropped").stdout
     page = tmp_path / "report.html"
     run(programs / "ctxguard", "report", "compaction-pause", "-o", page, check=True)
     assert "<svg" in page.read_text("utf-8")

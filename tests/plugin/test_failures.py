@@ -90,7 +90,9 @@ def test_a_400_fails_whether_or_not_it_is_swallowed(outcomes):
 
 def test_the_report_for_a_raised_400_is_not_buried_in_the_sdks_source(run):
     result = run("def test_it(ctxguard): ChatBot().say('')")
-    result.stdout.fnmatch_lines(["*their_bot.py:21*", "FAILED *error[[]empty-content]*"])
+    result.stdout.fnmatch_lines(
+        ["*their_bot.py:21*", "E *BadRequestError*", "FAILED *error[[]empty-content]*"]
+    )
     assert len(result.outlines) < 80
 
 

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -16,14 +16,14 @@ from .fake.scenarios import Scenario
 from .rules.catalog import known_rules
 from .rules.checker import Checker
 from .rules.crash_notes import explain_crash
+from .rules.docket import Docket, Found, fault_of
 from .rules.finding import ContextError, Finding, noting
-from .rules.mishaps import INTERNAL_ERROR
 from .rules.pins import Pin, pins_of
 from .rules.size import valid_budget
-from .rules.step import Step
-from .rules.verdict import cause_of, distinct
+from .rules.verdict import distinct
 from .session import Session
 from .transport.intercept import Interception
+from .transport.no_transport import NoTransport
 from .wire.exchange import JSON, Exchange
 from .wire.models import Extension, load_table
 from .wire.tokens import Counter
@@ -33,8 +33,6 @@ if TYPE_CHECKING:
     import anthropic
 
     from .transport.server import Server
-
-Found = list[tuple[Step | None, Finding]]
 
 NOTHING_CHECKED = Finding(
     rule="nothing-checked",
@@ -77,8 +75,7 @@ class Guard:
             raise ValueError(f"record is 'none', 'once' or 'all', not {record!r}")
         if sum(map(bool, (scenario, cassette, watch))) > 1:
             raise ValueError("scenario, cassette and watch exclude one another")
-        self._ignored = known_rules(listed(ignore)) - {INTERNAL_ERROR}
-        self._strict = strict
+        self._docket = Docket(listed(ignore), strict)
         table = load_table(models)
         self.checker = Checker(table, counter=counter, scale=scale, unavailable=listed(unavailable))
         self.checker.pins, self.checker.budget = pins_of(pins), valid_budget(budget)
@@ -95,10 +92,6 @@ class Guard:
         self._server: Server | None = None
         self._closers: list[Callable[[], None]] = []
         self._is_used = False
-        self._expected: set[Hashable] = set()
-        self._expected_refusals: dict[int, Finding] = {}
-        """By `id`; holding the finding keeps its id from being used again."""
-        self._judged: set[Hashable] = set()
         self._of_the_test: list[Finding] = []
 
     @cached_property
@@ -125,8 +118,7 @@ class Guard:
     def _client_options(self, http_client: Any) -> dict[str, Any]:
         if not self.session.is_offline:
             return {}
-        # A real transport costs 25 ms to build, and would go live once the guard has gone.
-        return {"api_key": "ctxguard", "http_client": http_client(transport=_NoTransport())}
+        return {"api_key": "ctxguard", "http_client": http_client(transport=NoTransport())}
 
     @property
     def exchanges(self) -> list[Exchange]:
@@ -157,15 +149,14 @@ class Guard:
         __tracebackhide__ = True
         known_rules([rule])
         start, self._is_used = len(self.checker.steps), True
-        earlier = {_fault_of(*pair) for pair in self._occurrences(start) + self._ending()}
+        earlier = {fault_of(*pair) for pair in self._occurrences(start) + self._ending()}
         try:
             yield
         finally:
             found = self._occurrences(start) + self._ending()
-            found = [pair for pair in found if _fault_of(*pair) not in earlier]
+            found = [pair for pair in found if fault_of(*pair) not in earlier]
             expected = [(step, finding) for step, finding in found if finding.rule == rule]
-            self._expected.update(_fault_of(*pair) for pair in expected)
-            self._expected_refusals.update({id(f): f for _, f in expected if f.api_error})
+            self._docket.excuse(expected)
         if not expected:
             others = ", ".join(sorted({finding.rule for _, finding in found})) or "none"
             message = f"expected a {rule} finding, but the block produced {others}"
@@ -249,21 +240,7 @@ class Guard:
 
     def judge(self, keep: bool = False) -> tuple[list[Finding], list[Finding]]:
         """The findings that fail, and those that warn. Unless `keep`, each is returned once."""
-        open_cases = [pair for pair in self._occurrences() if self._counts(*pair)]
-        if not keep:
-            self._judged.update(cause_of(*pair) for pair in open_cases)
-        findings = distinct(open_cases)
-        failing = [f for f in findings if self._strict or f.severity == "error"]
-        return failing, [f for f in findings if not self._strict and f.severity == "warning"]
-
-    def _counts(self, step: Step | None, finding: Finding) -> bool:
-        cause = cause_of(step, finding)
-        if finding.rule in self._ignored or cause in self._judged:
-            return False
-        # A silent fault stays in the history after `expect`; a new 400 is a new failure.
-        if finding.api_error:
-            return id(finding) not in self._expected_refusals
-        return _fault_of(step, finding) not in self._expected
+        return self._docket.judge(self._occurrences(), keep)
 
     def _occurrences(self, start: int = 0) -> Found:
         with self.session.lock:
@@ -279,28 +256,6 @@ class Guard:
             if self.session.engine and self.scenario is None and not was_refused:
                 found += [(None, f) for f in self.session.engine.script.unused(self.checker.steps)]
             return found
-
-
-def _fault_of(step: Step | None, finding: Finding) -> Hashable:
-    """Finer than a cause: the same habit, losing another block, is another fault."""
-    return cause_of(step, finding), finding.message.removeprefix(step.request_name if step else "")
-
-
-class _NoTransport:
-    def handle_request(self, request: object) -> None:
-        raise RuntimeError("this client belongs to a guard that is no longer active")
-
-    async def handle_async_request(self, request: object) -> None:
-        self.handle_request(request)
-
-    def close(self, *_: object) -> None:
-        pass
-
-    async def aclose(self, *_: object) -> None:
-        pass
-
-    __enter__ = __exit__ = close
-    __aenter__ = __aexit__ = aclose
 
 
 def listed(values: Iterable[Any]) -> list[Any]:

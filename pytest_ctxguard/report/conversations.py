@@ -10,9 +10,9 @@ from ..rules.size import recorded_size, size_of
 from ..rules.step import Step
 from ..wire.blocks import CALLS, THINKING, is_summary
 from ..wire.call import error_of
+from ..wire.gauge import Gauge
 from ..wire.history import Fold, Prefix
 from ..wire.usage import billed, iterations
-from ..wire.view import Gauge
 from .model import PARTS, Bill, Conversation, FindingCard, RequestRow
 from .transcript import transcript
 

@@ -12,18 +12,20 @@ from ..wire.cache_keys import (
     tool_identity,
     ttl_of,
 )
+from ..wire.exchange import JSON
 from ..wire.outline import api_path, path_of
 from ..wire.setup import Setup
 from ..wire.usage import WRITE_5M, Usage, iterations, read_usage
 from ..wire.view import Viewer
 from .evidence import Difference, differ_messages, differ_parts
 from .finding import Finding
+from .shapes import EXTRA, Misfit, Path, as_finding
 from .side_calls import main_line
 from .step import Step
 
-_STAMP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+([-:T.]\d+)+")
+_TIME_OR_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+([-:T.]\d+)+")
 _NUMBER = re.compile(r"\d+")
-_LONG_PROMPT = 200
+_LONG_TEXT = 200
 _NEGLIGIBLE = 100
 """Tokens. Losing fewer is not worth a warning."""
 
@@ -49,6 +51,8 @@ def check_markers(step: Step) -> Iterator[Finding]:
                     "cache_control", "gives its last block two lifetimes", error, "use one"
                 )
         marked.append(("cache_control", "", ttl_of(automatic)))
+    if setup.route.betas is not None and setup.knows_its_betas:
+        yield from _extra_fields(step)
     most = setup.table.limits["cache_breakpoints"]
     if len(marked) > most:
         error = f"A maximum of {most} blocks with cache_control may be provided."
@@ -76,6 +80,18 @@ def check_markers(step: Step) -> Iterator[Finding]:
         after_short |= ttl == "5m"
 
 
+def _extra_fields(step: Step) -> Iterator[Finding]:
+    setup = step.setup
+    known = {"type", "ttl"}.union(setup.table.fields.get("cache_control", ()))
+    parts: list[tuple[Path, JSON]] = [((), setup.fields)]
+    parts += [(("tools", at), tool) for at, tool in enumerate(setup.tools)]
+    parts += [(("system", at), block) for at, block in enumerate(setup.system)]
+    parts += [(("messages", i, "content", j, b["type"]), b) for i, j, b, _, _ in step.markers]
+    for path, part in parts:
+        for name in sorted((part.get("cache_control") or {}).keys() - known):
+            yield as_finding(Misfit((*path, "cache_control", "ephemeral", name), EXTRA))
+
+
 def _marker(path: str, message: str, error: str, hint: str) -> Finding:
     return Finding(rule="cache-control", path=path, message=message, api_error=error, hint=hint)
 
@@ -87,19 +103,27 @@ class CacheBusts:
         self._keys = keys
         self._viewer = viewer
         self._latest: Step | None = None
+        self._renumbered = 0
 
     def check(self, step: Step) -> Iterator[Finding]:
         if step.is_open_ended or step.is_side_call:
             return
         earlier = main_line(step.parent)
         if step.uses_cache:
-            if earlier is None and (latest := self._latest):
-                if _is_restamped(latest.setup, step.setup) or _marks_the_same(latest, step):
-                    earlier = latest
+            if earlier is None and self._latest and self._could_share(self._latest, step):
+                earlier = self._latest
             self._latest = step
         if earlier and earlier.uses_cache and earlier.reply and earlier.view and not step.refusal:
             if finding := self._compare(earlier, step):
                 yield finding
+
+    def _could_share(self, latest: Step, step: Step) -> bool:
+        """Whether a new conversation could have read what the one before it cached."""
+        is_renumbered = _is_restamped(latest.setup, step.setup, _NUMBER)
+        self._renumbered = self._renumbered + 1 if is_renumbered else 0
+        # One number may be a prompt's subject; a new one each time is a stamp.
+        is_stamped = self._renumbered > 1 or _is_restamped(latest.setup, step.setup, _TIME_OR_ID)
+        return is_stamped or _share_a_document(latest, step)
 
     def _points(self, step: Step) -> list[Breakpoint]:
         tip, gauge = step.request.tip, self._viewer.gauge(step.setup)
@@ -112,7 +136,7 @@ class CacheBusts:
             return None
         is_compacted = step.outline.summary_text != earlier.outline.summary_text
         written = [point.marked for point in self._points(earlier)]
-        shares_only_head = step.parent is None and not _marks_the_same(earlier, step)
+        shares_only_head = step.parent is None and not _share_a_document(earlier, step)
         if (is_compacted or shares_only_head) and written and written[-1].length:
             written = [position for position in written if not position.length]
             cached = min(cached, written[-1].tokens) if written else 0
@@ -121,6 +145,9 @@ class CacheBusts:
         reach = set()
         for position in (position for point in self._points(step) for position in point.reach()):
             if position.key == written[-1].key:
+                return None
+            # Another conversation is not expected to repeat the question behind the document.
+            if step.parent is None and position.length and position in written:
                 return None
             reach.add(position.key)
         setup, gauge = step.setup, self._viewer.gauge(step.setup)
@@ -183,24 +210,26 @@ def first_difference(earlier: Step, step: Step) -> Difference | None:
     return found or differ_messages(earlier.request.tip, step.request.tip, exact_keys, keeps)
 
 
-def _is_restamped(old: Setup, new: Setup) -> bool:
-    """Whether two conversations have one prompt, but for a time, a number or the order of tools."""
+def _is_restamped(old: Setup, new: Setup, stamp: re.Pattern[str]) -> bool:
+    """Whether two conversations have one prompt, but for a `stamp` or the order of tools."""
     if old is new or old.model is not new.model:
         return False
 
     def unstamped(setup: Setup) -> tuple[list[int], list[str]]:
-        system = [_STAMP.sub("", text_of(block)) for block in setup.system]
-        # In a short prompt, a number is more likely its subject than a stamp on it.
-        system = [_NUMBER.sub("", text) if len(text) > _LONG_PROMPT else text for text in system]
+        system = [stamp.sub("", text_of(block)) for block in setup.system]
         return sorted(map(tool_identity, setup.loaded_tools)), system
 
     return unstamped(old) == unstamped(new)
 
 
-def _marks_the_same(one: Step, other: Step) -> bool:
-    """Whether two conversations cache one document, whatever they put before it."""
-    if one.setup is not other.setup or not (one.markers and other.markers):
+def _share_a_document(one: Step, other: Step) -> bool:
+    """Whether two conversations open with one document, wherever they put their markers."""
+    if one.setup is not other.setup or one.request.tip.length != 1:
         return False
-    block = one.markers[-1][2]
-    is_reference = block["type"] == "document" or len(text_of(block)) > _LONG_PROMPT
-    return is_reference and block == other.markers[-1][2]
+    opening = one.request.tip.message
+    documents = [
+        key
+        for block, key in zip(opening.blocks, opening.keys, strict=True)
+        if block["type"] == "document" or len(text_of(block)) > _LONG_TEXT
+    ]
+    return not set(documents).isdisjoint(other.request.tip.first(1).message.keys)

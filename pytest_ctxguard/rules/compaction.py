@@ -13,6 +13,7 @@ from .step import Step
 
 ACCEPTED = "The API accepts this. "
 APPEND_CONTENT = "append response.content, not the text taken from it"
+_SHORTEST_SUMMARY = 16
 _VERBATIM = "send the compaction block back exactly as it was received"
 
 
@@ -57,6 +58,8 @@ class Summaries:
                 if finding := _damage(spot, original):
                     damaged = True
                     yield finding
+                elif original.source.setup.asks_for_summary and _is_resent(original.source, step):
+                    yield _not_replaced(spot, original.source)
         owed = self._owed.get(step.parent) if step.parent else None
         if owed and not damaged and self._is_lost(step, owed):
             yield _dropped(step, owed)
@@ -72,6 +75,10 @@ class Summaries:
             summaries = [b for b in replay.source.reply.blocks if is_summary(b)]
             if len(summaries) == 1:
                 return Owed(summaries[0], replay.source, True)
+            failed = [b for b in replay.source.reply.blocks if b["type"] == "compaction"]
+            # A null that became "null" or "None" is now a summary, and hides all before it.
+            if failed and 0 < len(block.get("content") or "") < _SHORTEST_SUMMARY:
+                return Owed({"content": None, **failed[0]}, replay.source, True)
         return None
 
     def _is_lost(self, step: Step, owed: Owed) -> bool:
@@ -107,6 +114,26 @@ class Summaries:
                     hint="replace the summarised messages with the block, and send it first",
                 )
                 yield later[0], finding
+
+
+def _is_resent(summarised: Step, step: Step) -> bool:
+    """Whether all the messages that a summary stands for still follow it."""
+    count = summarised.request.tip.length
+    if not 1 < count < step.request.tip.length or summarised.outline.summary:
+        return False
+    behind = step.request.messages[1 : count + 1]
+    return behind == summarised.request.messages
+
+
+def _not_replaced(spot: Spot, source: Step) -> Finding:
+    return Finding(
+        rule="compaction-misplaced",
+        severity="warning",
+        path=path_of(spot),
+        message=f"sends the summary of {source.name}, and then all that it summarises",
+        consequence=f"{ACCEPTED}The model reads it twice, so the compaction saves nothing.",
+        hint="replace the summarised messages with the block",
+    )
 
 
 def _age(owed: Owed) -> tuple[int, int]:
@@ -171,7 +198,8 @@ def _damage(spot: Spot, original: Owed) -> Finding | None:
     ]
     is_signed = bool(received.get("signature"))
     is_sealed = is_signed or received.get("encrypted_content")
-    if not is_sealed and (block.get("content") or "").count(received["content"]) == 1:
+    summary = received["content"]
+    if summary and not is_sealed and (block.get("content") or "").count(summary) == 1:
         # The API obeys a plain summary that the client has added to.
         changed = [field for field in changed if field != "content"]
     if not changed:

@@ -90,10 +90,7 @@ def check_fields(setup: Setup, schema: MessageSchema) -> tuple[list[Finding], se
 
 def _misfits(setup: Setup, schema: MessageSchema) -> Iterator[Misfit]:
     fields, table = setup.fields, setup.table
-    # A beta that the table does not know may bring fields of its own.
-    known_betas = frozenset().union(*table.betas.values())
-    closed = known_betas.issuperset(setup.route.betas or ())
-    for misfit in misfits(fields, _REQUEST, (), closed):
+    for misfit in misfits(fields, _REQUEST, (), setup.knows_its_betas):
         if not (misfit.is_extra and misfit.path[0] in table.fields["request"]):
             yield misfit
     for name, shape in _OBJECTS.items():

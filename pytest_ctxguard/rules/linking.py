@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from ..wire.blocks import CALLS, THINKING, identity, is_summary, seal
 from ..wire.exchange import JSON
 from ..wire.history import START, Fold, Place, Prefix, advance
-from .evidence import prose
+from .evidence import prose, words_of
 from .quoting import DISTINCTIVE, find_summarised
 from .side_calls import is_side_call, opening_of, reads_as_summary
 from .step import Replay, Step, same_agent
@@ -133,6 +133,12 @@ class Linker:
         if not found:
             found = [s for s in self.replies_at(before) if _resembles(blocks, s)]
         if not found and is_latest:
+            found = [
+                s
+                for s in self._recent[-_CANDIDATES:]
+                if _had_prompt_edited(s, step, blocks, before)
+            ]
+        if not found and is_latest:
             by_content = False
             found = [s for s in self._replies_before(before) if _awaits(s, step)]
         if not found:
@@ -214,6 +220,18 @@ def _resembles(blocks: list[JSON], source: Step) -> bool:
         isinstance(text, str) and text.strip() and (text.strip()[:40] in sent or sent[:40] in text)
         for text in said
     )
+
+
+def _had_prompt_edited(source: Step, step: Step, blocks: list[JSON], before: Prefix) -> bool:
+    """Whether a short reply is back word for word, behind what is left of its prompt."""
+    if not (source.reply and _awaits(source, step) and (words := prose(blocks).strip())):
+        return False
+    then, now = source.request.tip.message, before.message
+    if words != prose(source.reply.blocks).strip():
+        return False
+    shorter, longer = sorted((words_of(then), words_of(now)), key=len)
+    is_abridged = len(shorter) >= 12 and (shorter in longer or shorter[:DISTINCTIVE] in longer)
+    return is_abridged or not set(then.keys).isdisjoint(now.keys)
 
 
 def _calls(blocks: list[JSON]) -> list[tuple[str, JSON]]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from ..wire.blocks import is_summary
 from .evidence import prose, squash, words_of
 from .finding import Finding, Severity
-from .side_calls import speaks_of_summary
+from .quoting import is_quoted
+from .side_calls import asks_for_digest, opening_of, speaks_of_summary
 from .step import Step
 
 
@@ -14,12 +15,13 @@ class Pauses:
         self._waiting: dict[Step, None] = {}
         self._no_summary: dict[int, Step] = {}
         """On-demand compactions that failed, by system prompt."""
+        self._cut_summary: Step | None = None
         self._talked_over: list[Step] = []
         """Compaction pauses followed by new words: a nudge to go on, or the user's next turn."""
 
     @property
     def is_watching(self) -> bool:
-        return bool(self._waiting or self._no_summary)
+        return bool(self._waiting or self._no_summary or self._cut_summary)
 
     def remember(self, step: Step) -> None:
         if step.setup.asks_for_summary:
@@ -27,6 +29,8 @@ class Pauses:
                 self._no_summary[step.setup.system_key] = step
         elif step.stop_reason in ("pause_turn", "compaction"):
             self._waiting[step] = None
+        elif step.stop_reason == "max_tokens" and asks_for_digest(step):
+            self._cut_summary = step
 
     def check(self, step: Step) -> Iterator[Finding]:
         if step.setup.counts_only:
@@ -39,8 +43,8 @@ class Pauses:
                 del self._waiting[paused]
             if paused.stop_reason == "compaction" and _adds_new_words(step, paused):
                 self._talked_over.append(paused)
-        for paused in [s for s in self._waiting if s.place == step.place and s.setup is step.setup]:
-            del self._waiting[paused]  # Asked again from the start.
+        if self._cut_summary and not step.is_side_call:
+            yield from self._uses_cut_summary(step, self._cut_summary)
         if (failed := self._no_summary.pop(step.setup.system_key, None)) and messages:
             is_emptied = messages[0]["role"] == "assistant" and not messages[0]["content"]
             if is_emptied or _starts_afresh(step, failed):
@@ -52,6 +56,21 @@ class Pauses:
                     "The conversation is lost.",
                     hint='replace the history only when stop_reason is "compaction"',
                 )
+
+    def _uses_cut_summary(self, step: Step, source: Step) -> Iterator[Finding]:
+        if step.replay and step.replay.source is source:
+            self._cut_summary = None  # It is a turn like any other, and is being continued.
+            return
+        opening = [*map(words_of, opening_of(step.request.tip)), squash(step.setup.system_text)]
+        if any(is_quoted(source.reply, text) for text in opening):
+            self._cut_summary = None
+            yield Finding(
+                rule="stop-reason",
+                path="messages",
+                message=f"relies on the summary of {source.name}, which max_tokens cut off",
+                consequence="Whatever the summary had not yet reached is lost.",
+                hint='replace the history only when stop_reason is "end_turn"',
+            )
 
     def never_resumed(self, is_provoked: bool) -> Iterator[tuple[Step, Finding]]:
         """If the pause `is_provoked` by a scenario, resuming it is what the test is about."""

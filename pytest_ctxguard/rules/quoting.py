@@ -22,7 +22,7 @@ def find_summarised(step: Step, answered: list[Step], last_aside: int | None) ->
     if not is_hinted and same_agent(recent[-1], step):
         return None
     text = " ".join(map(words_of, (Message({"content": step.setup.system}), *opening)))
-    quoted = next((s for s in reversed(recent) if _is_quoted(s.reply, text)), None)
+    quoted = next((s for s in reversed(recent) if is_quoted(s.reply, text)), None)
     # Without a word of summaries, it takes a transcript: the question as well as the reply.
     if not is_hinted and not (quoted and words_of(quoted.request.tip.message)[:200] in text):
         return None
@@ -43,6 +43,6 @@ def find_summarised(step: Step, answered: list[Step], last_aside: int | None) ->
     return quoted
 
 
-def _is_quoted(reply: Message | None, text: str) -> bool:
+def is_quoted(reply: Message | None, text: str) -> bool:
     said = words_of(reply) if reply else ""
     return len(said) >= DISTINCTIVE and said[:200] in text

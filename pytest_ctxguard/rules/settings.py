@@ -211,11 +211,12 @@ def _edits(setup: Setup) -> Iterator[Finding]:
             yield doubt(finding, "The compaction beta may not enable clearing.")
         if strategy == "clear_thinking" and k and "clear_tool_uses" in setup.edits:
             error = f"context_management: `{edit['type']}` must be the first strategy in `edits`"
-            rule = "compaction-config" if "compact" in setup.edits else "invalid-request"
-            yield refuse(path, error, "list it first", rule)
+            yield refuse(path, error, "list it first", "compaction-config")
         elif strategy == "clear_thinking" and setup.thinking["type"] == "disabled":
             error = f"`{edit['type']}` strategy requires `thinking` to be enabled or adaptive"
-            yield refuse(path, error, "turn thinking on, or leave the edit out")
+            yield refuse(
+                path, error, "turn thinking on, or leave the edit out", "compaction-config"
+            )
 
 
 def _ids(setup: Setup, compact: bool) -> tuple[str, ...]:

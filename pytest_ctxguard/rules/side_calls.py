@@ -62,6 +62,13 @@ def reads_as_summary(opening: list[Message], setup: Setup) -> bool:
     return any(_is_summary(_edges(text)) for text in texts)
 
 
+def asks_for_digest(step: Step) -> bool:
+    """Whether a request asks the model, in words, to sum up a conversation."""
+    ask = _edges(prose(step.request.tip.message.blocks)) + _edges(step.setup.system_text)
+    is_chore = any(word in ask for word in _DIGESTS)
+    return is_chore and (step.is_side_call or bool(_THE_CONVERSATION.search(ask)))
+
+
 def main_line(step: Step | None) -> Step | None:
     """The step itself or, for a side call, the nearest one that it borrowed from."""
     while step and step.is_side_call:
@@ -95,7 +102,8 @@ def is_side_call(step: Step, parent: Step) -> bool:
         return True
     if is_about_conversation or (here.forces_tool and new_tools and not there.forces_tool):
         return True
-    if here.tools and not new_tools and not new_model:
+    answers_a_call = any(block["type"] == "tool_result" for block in last.blocks)
+    if here.tools and not new_tools and (answers_a_call or not new_model):
         return False
     system = _system(here)
     is_another_role = new_system and _is_another_role(here, there)

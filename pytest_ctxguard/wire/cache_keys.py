@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from .blocks import THINKING, cache_identity, system_identity
 from .exchange import JSON
+from .gauge import Gauge
 from .history import Fold, Message, Prefix
 from .outline import Spot
 from .setup import Setup
-from .view import Gauge
 
 
 class Position(NamedTuple):

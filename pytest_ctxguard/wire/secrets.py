@@ -59,6 +59,7 @@ _ASSIGNED = (
 )
 _TOKEN_LABEL = re.compile(
     r"(?:(?P<bearer>bearer )|authorization\W{1,6}(?:basic|token) "
+    r"|(?P<bare_key>api[ _-]?key )"
     r"|(?:(?P<key>(?:api|access|secret|private|account|signing|encryption)[ _-]?key)|secret|token)"
     rf"{_ASSIGNED})\Z".encode()
 )
@@ -184,7 +185,7 @@ def _labelled_kind(word: str, before: bytes) -> str | None:
         return None
     if label["bearer"]:
         return "bearer token"
-    if label["key"]:
+    if label["key"] or (label["bare_key"] and not is_uuid):
         return "API key"
     return None if is_uuid or _CURSOR.search(before, max(0, label.start() - 13)) else "secret token"
 

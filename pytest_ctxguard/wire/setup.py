@@ -38,6 +38,11 @@ class Setup:
         return self.route.betas is not None and not self.has_beta(feature)
 
     @cached_property
+    def knows_its_betas(self) -> bool:
+        """If not, one that the table lacks may bring fields of its own."""
+        return frozenset().union(*self.table.betas.values()).issuperset(self.route.betas or ())
+
+    @cached_property
     def system(self) -> list[JSON]:
         return as_blocks(self.fields.get("system"))
 

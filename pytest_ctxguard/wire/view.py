@@ -1,11 +1,11 @@
 """What the model sees of a request, after compaction and context editing, and its size."""
 
-from collections.abc import Callable, Hashable
-from itertools import accumulate
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from .blocks import CALLS, THINKING, is_server_result, is_summary, seal
 from .exchange import JSON
+from .gauge import Gauge
 from .history import Fold, Message, Prefix
 from .outline import Outline, Spot
 from .request import Request
@@ -19,7 +19,7 @@ CLEARED = "[cleared]"
 class View:
     __slots__ = ("_gauge", "_setup", "_tokens", "applied_edits", "tip")
 
-    def __init__(self, setup: Setup, tip: Prefix, gauge: "Gauge") -> None:
+    def __init__(self, setup: Setup, tip: Prefix, gauge: Gauge) -> None:
         self._setup = setup
         self._gauge = gauge
         self._tokens: int | None = None
@@ -42,54 +42,6 @@ class View:
         before, self.tip, self._tokens = self.tokens, tip, None
         cleared = before - self.tokens
         self.applied_edits.append({"type": edit["type"], **counts, "cleared_input_tokens": cleared})
-
-
-class Gauge:
-    """Token counts under one meter, remembered for each message and prefix."""
-
-    def __init__(self, meter: Meter, scale: float) -> None:
-        self.meter = meter
-        self._scale = scale
-        self.history: Fold[int] = Fold(0, self._add)
-        self._has_cited: Fold[bool] = Fold(False, lambda cited, node: cited or _cites(node))
-        self._heads: dict[Setup, list[int]] = {}
-        self._parts: dict[int, tuple[JSON, int]] = {}
-
-    def _add(self, total: int, node: Prefix) -> int:
-        is_first_to_cite = _cites(node) and not self._has_cited(node.parent)
-        return total + self.ends(node.message)[-1] + self.meter.citations * is_first_to_cite
-
-    def ends(self, message: Message) -> list[int]:
-        """The running count in a message: after its framing, then after each block."""
-        ends: list[int] | None = message.memo.get(self)
-        if ends is None:
-            meter, scale = self.meter, self._scale
-            total = round(meter.per_message * scale)
-            ends = message.memo[self] = [total]
-            for block in message.blocks:
-                tokens = meter.block(block)
-                total += tokens if block["type"] == "compaction" else round(tokens * scale)
-                ends.append(total)
-        return ends
-
-    def head(self, setup: Setup) -> list[int]:
-        """The running count before the messages: hidden prompt, each tool, each system block."""
-        ends = self._heads.get(setup)
-        if ends is None:
-            parts = [self._part(self.meter.tool, tool) for tool in setup.loaded_tools]
-            parts += [self._part(self.meter.block, block) for block in setup.system]
-            overhead = self.meter.overhead(setup.fields)
-            ends = self._heads[setup] = list(accumulate(parts, initial=overhead))
-        return ends
-
-    def total(self, setup: Setup, tip: Prefix) -> int:
-        return self.head(setup)[-1] + self.history(tip) + self.meter.closing
-
-    def _part(self, count: Callable[[JSON], int], part: JSON) -> int:
-        # Setups that differ in one field share the objects of the others.
-        if id(part) not in self._parts:
-            self._parts[id(part)] = (part, count(part))
-        return self._parts[id(part)][1]
 
 
 class _Turn(NamedTuple):
@@ -204,6 +156,7 @@ class Viewer:
         fold = self._clearings.setdefault(
             (excluded, inputs, gauge), Fold((self._root, 0), lambda state, _: state)
         )
+        # The step is this request's, since only it knows the ids of the calls that are new.
         fold.step = lambda state, node: clear(state, node.message)
         state = fold(older)
         spared.update(spot[2]["id"] for spot in kept)
@@ -214,13 +167,6 @@ class Viewer:
         at_least = (edit.get("clear_at_least") or {"value": 0})["value"]
         if saved > 0 and (forced or saved + unseen >= at_least):
             view.apply(edit, tip, cleared_tool_uses=count)
-
-
-def _cites(node: Prefix) -> bool:
-    for block in node.message.blocks:
-        if "citations" in block and block["citations"] == {"enabled": True}:
-            return True
-    return False
 
 
 def _visible_calls(outline: Outline) -> list[Spot]:

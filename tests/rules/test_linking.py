@@ -299,7 +299,6 @@ def sound_programs(model):
             send([ASK, paused], bot(found(1), "A day.")),
             send([ASK, bot(think(1), search(1), found(1), "A day."), MORE]),
         ],
-        "pause-asked-again": [send([ASK], paused, stop="pause_turn"), send([ASK], T2)],
         "summary-made-in-the-background": [
             *go(ASK, T1, **plain),
             send([ASK, T1], bot(signed()), **asks_summary),

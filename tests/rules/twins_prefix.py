@@ -145,7 +145,7 @@ def turns_reinserted_after_a_pause(bug):
     each={
         "a-turn-skipped": ([LAST, T3], {}),
         "system-changed": (THOUGHTFUL[2:], {"system": "You plan moves. It was compacted."}),
-        "summarised-turns-kept": (THOUGHTFUL, {}),
+        "summarised-reply-kept": (THOUGHTFUL[1:], {}),
     },
 )
 def turns_kept_after_an_on_demand_summary(bug, breach):

@@ -102,7 +102,7 @@ def _try_given(judge: Judge, histories: Iterable[Iterable[Any]]) -> None:
 def _warn_if_idle(search: Search, judge: Judge) -> None:
     if judge.budget and judge.floor(search.writer.history((Beat(),))) > judge.budget:
         problem = "the budget was not checked, since it leaves no room for more than one question"
-    elif not search.has_trimmed:
+    elif not (search.has_trimmed or search.has_changed):
         beats, tokens = search.largest
         problem = (
             f"the policy never trimmed, in histories of up to {2 * beats - 1:,} messages and "

@@ -18,6 +18,7 @@ from typing import Any
 
 _TICK = 0.02
 _TICKS_TO_DIE = 25
+_UNRAISABLE = ("__del__", "gc_callback")
 
 
 class Stopped(BaseException):
@@ -37,10 +38,12 @@ class _Deadline:
         spent = max(time.process_time() - self._cpu, (time.monotonic() - self._wall) / 2)
         codes = (each.f_code for each, _ in (traceback.walk_stack(frame) if frame else ()))
         of_policy = takewhile(lambda code: code is not Runner._finish.__code__, codes)
-        if any("importlib._bootstrap" in code.co_filename for code in of_policy):
+        running = list(of_policy)
+        if any("importlib._bootstrap" in code.co_filename for code in running):
             self._restart()
             return False
-        return spent > self._seconds
+        # Python swallows what is raised in these, and warns of it.
+        return spent > self._seconds and all(code.co_name not in _UNRAISABLE for code in running)
 
 
 class Runner:

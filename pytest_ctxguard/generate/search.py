@@ -28,6 +28,7 @@ class Search:
         self.repertoire = repertoire
         self.writer = Writer(setup, judge.pins)
         self.has_trimmed = False
+        self.has_changed = False
         self.largest = Size(0)
         self._onsets: list[Size] = []
         """The sizes at which the policy starts to shorten, or to drop, messages."""
@@ -106,6 +107,8 @@ class Search:
             self.largest = Size(*map(max, self.largest, size))
             for plan, trial in self._try(EVERYDAY.grow(size)):
                 yield plan, trial
+                if trial.is_void and trial.seconds:
+                    return  # It ran out of time, and would on the next rung too.
                 rungs_dropping += trial.drops
                 if trial.shortens and (not has_shortened or (trial.drops and rungs_dropping == 1)):
                     self._onsets.append(Size(size.beats + 1, round(size.tokens * 1.1)))
@@ -123,6 +126,7 @@ class Search:
             self._seen.add(plan)
             trial = self.attempt(plan)
             self.has_trimmed = self.has_trimmed or trial.shortens
+            self.has_changed = self.has_changed or trial.shrinks
             yield plan, trial
 
 

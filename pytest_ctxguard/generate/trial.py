@@ -24,6 +24,9 @@ NEVER_ENDS = "stop when nothing more can be dropped: the live turn alone may be 
 # No policy raises these on purpose.
 _ACCIDENTS = (LookupError, TypeError, AttributeError, NameError, StopIteration, RecursionError)
 _LONG_QUESTION = 1000
+_LONG_HISTORY = 200
+_SLOWING = 0.005
+"""Seconds. A policy that was never this slow before it stalled is not merely slow."""
 _PACKAGE = Path(__file__).parent.parent
 
 
@@ -44,6 +47,12 @@ class Trial:
     @property
     def drops(self) -> bool:
         return self.after is not None and len(self.after) < len(self.before)
+
+    @property
+    def shrinks(self) -> bool:
+        """Whether any block was dropped, thinking included."""
+        after = self.after
+        return after is not None and after != self.before and _count(after) < _count(self.before)
 
     @property
     def shortens(self) -> bool:
@@ -69,13 +78,18 @@ class Judge:
     def run(self, before: list[JSON], is_hasty: bool = False) -> Trial:
         """`is_hasty` is for a policy that is already known to hang."""
         trial, size = Trial(before), len(encode(before))
-        limit = self.time_limit * (1 + size / 400_000 + len(before) / 400)
+        is_long = len(before) > _LONG_HISTORY
+        limit = self.time_limit * (1 + size / 400_000 + min(len(before), _LONG_HISTORY) / 400)
         limit = max(0.05 if is_hasty else limit, self.slowest * (3 if is_hasty else 5))
         given, modules, started = plain(before), len(sys.modules), time.perf_counter()
         try:
             result = self.runner.call(given, limit)
         except Stopped as stop:
             self.api.take_steps()
+            if is_long and not is_hasty and self.slowest > _SLOWING:
+                # A policy that recounts after every cut is slow here, not endless.
+                trial.is_void, trial.seconds = True, limit
+                return trial
             trial.findings = [_fault("does not end", NEVER_ENDS, _where(stop, "stopped at", 0))]
             return trial
         except (Exception, SystemExit, CancelledError) as error:
@@ -180,6 +194,10 @@ def _as_messages(result: object) -> list[JSON]:
 
 def _blocks(message: JSON) -> list[JSON]:
     return as_blocks(message.get("content"))
+
+
+def _count(messages: list[JSON]) -> int:
+    return sum(len(_blocks(message)) for message in messages)
 
 
 def _bytes(messages: list[JSON]) -> int:

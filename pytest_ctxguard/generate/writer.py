@@ -97,7 +97,8 @@ class Writer:
 
     def _summary(self, n: str) -> JSON:
         # A summary that had lost the pins would fail every policy, for a loss that none caused.
-        return {"type": "compaction", "content": "\n\n".join([self.words("Notes", n), *self._pins])}
+        content = "\n\n".join([self.words("Notes", n), *self._pins])
+        return {"type": "compaction", "content": content, "encrypted_content": self.token("enc", n)}
 
     def _result(self, call: JSON, n: str, each: Beat, padding: str, last_call: JSON) -> JSON:
         is_error = "tool-errors" in each.shapes and call is last_call

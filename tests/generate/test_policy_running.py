@@ -185,3 +185,14 @@ def test_it_can_be_called_from_a_property_test(pytester):
         """
     )
     pytester.runpytest_subprocess("-p", "no:asyncio").assert_outcomes(passed=1)
+
+
+def test_a_policy_that_loses_encrypted_content_is_caught():
+    def rebuild(messages):
+        for message in messages:
+            for block in message["content"] if isinstance(message["content"], list) else ():
+                block.pop("encrypted_content", None) if block["type"] == "compaction" else None
+        return messages
+
+    with pytest.raises(ContextError, match="compaction-damaged"):
+        assert_policy(rebuild)

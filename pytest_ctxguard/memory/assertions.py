@@ -32,6 +32,7 @@ def assert_memory_conforms(
 
     def checks(bench: Bench) -> Iterator[Finding]:
         check_contained(bench)
+        refuse_real_memories(bench)
         yield from conformance(bench, sequences=sequences, seed=seed)
         if persistent:
             yield from advised.corrections(bench)
@@ -87,10 +88,10 @@ def assert_memory_isolated(make: Make) -> None:
 def assert_safe_memory_path(path: str) -> None:
     """A path that the model supplied stays under /memories, however it is decoded."""
     __tracebackhide__ = True
-    if not isinstance(path, str):
-        raise TypeError(f"a memory path is a str, not {type(path).__name__}")
-    if fault := path_fault(path):
-        message, hint = f"{excerpt(path, 120)} {fault}", "refuse the command with an error result"
+    # The model can put any JSON value where a path belongs.
+    if fault := path_fault(path) if isinstance(path, str) else "is not a string":
+        message = f"{excerpt(str(path), 120)} {fault}"
+        hint = "refuse the command with an error result"
         raise ContextError([Finding(rule="memory-path", message=message, hint=hint)])
 
 

@@ -31,10 +31,12 @@ _CASES: dict[str, list[list[JSON]]] = {
     ],
     "show the lines of view_range, both ends included, counted from 1; -1 is the last line": [
         [_WRITE, view(_NOTES, 2, 3), view(_NOTES, 3, -1), view(_NOTES, 1, 1), view(_NOTES, 4, 4)],
+        [create(_NOTES, "fact1\nfact2\nfact3"), view(_NOTES, 2, -1)],
     ],
     "store file_text as it is, in UTF-8, even if it is empty": [
         [create(_NOTES, "\n  fact1 naïve 日本語 🙂\n\n\tfact2 'a' \"b\" <c> \\n %s {d}\nfact3")],
         [create(_NOTES, ""), view(ROOT)],
+        [create(_NOTES, f"fact1 {'and so on ' * 30}fact2\n")],
     ],
     "refuse to create a file that exists, or replace it whole": [
         [_WRITE, create(_NOTES, "fact5\n")],
@@ -71,6 +73,7 @@ _CASES: dict[str, list[list[JSON]]] = {
         [*_FILL, *_NEIGHBOURS, delete(_FOLDER), view(ROOT)],
         [*_WILDCARD, delete(f"{ROOT}/kit-a_b")],
     ],
+    "refuse to delete /memories itself": [[_WRITE, delete(ROOT)]],
     "return an error when there is nothing to delete or rename": [
         [_WRITE, delete(_NOTES), delete(_NOTES)],
         [_WRITE, rename(_NOTES, _PLAN), rename(_NOTES, f"{ROOT}/kit-new.md")],

@@ -28,7 +28,11 @@ _PAIRS = {
         ("josé", "josè"),
         ("b%6fb", "bob"),
     ],
-    "use the whole id, as text": [(f"{_LONG}1", f"{_LONG}2"), ("007", "7")],
+    "use the whole id, as text": [
+        (f"{_LONG}1", f"{_LONG}2"),
+        ("007", "7"),
+        ("ann@example.com", "ann@example.org"),
+    ],
     "match ids with = and a bound parameter, never in a pattern or in the query's text": [
         ("b_b", "bob"),
         ("b%", "bob"),

@@ -70,6 +70,8 @@ def _read(files: Files, path: str) -> str:
 
 
 def _existing(files: Files, path: str) -> list[str]:
+    if path == ROOT:
+        raise Refusal(f"Cannot delete or rename {ROOT} itself")
     if not (names := under(files, path)):
         raise Refusal(f"The path {path} does not exist")
     return names

@@ -172,7 +172,7 @@ def test_a_backend_on_the_hosts_own_memories_is_left_alone(tmp_path, monkeypatch
         (lambda: assert_memory_safe(Files, max_bytes=0), ValueError, "max_bytes"),
         (lambda: assert_memory_safe(Files, expire=True), TypeError, "expire"),
         (lambda: assert_memory_conforms(Files, sequences=-1), ValueError, "sequences"),
-        (lambda: assert_safe_memory_path(None), TypeError, "NoneType"),
+        (lambda: assert_safe_memory_path(None), ContextError, "is not a string"),
     ],
 )
 def test_misuse_is_explained(call, error, words):

@@ -265,6 +265,5 @@ def listed(values: Iterable[Any]) -> list[Any]:
 
 def _load_cassette(name_or_path: str | os.PathLike[str]) -> list[Exchange]:
     from .cassette.load import load
-    from .cassette.names import resolve
 
-    return load(resolve(name_or_path))
+    return load(name_or_path)

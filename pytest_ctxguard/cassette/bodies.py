@@ -7,7 +7,7 @@ from typing import Any
 from ..wire.codec import MAX_REQUEST_BYTES, decode, encode
 from ..wire.exchange import JSON
 from .documents import GZIP_MAGIC
-from .limits import past_limit
+from .limits import MAX_GZIP_RATIO, SMALL_BODY_BYTES, past_limit
 
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _PLAIN_OPENINGS = (b"{", b"event:", b"data:")
@@ -71,10 +71,10 @@ def _as_bytes(body: Any) -> bytes:
 
 def _inflate(data: bytes) -> bytes:
     try:
-        inflated = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(data, MAX_REQUEST_BYTES + 1)
+        inflated = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(data, _most_bytes(data) + 1)
     except zlib.error as error:
         raise ValueError(f"a compressed body is damaged: {error}") from None
-    _check_size(inflated)
+    _check_size(inflated, data)
     return inflated
 
 
@@ -90,7 +90,7 @@ def _through_httpx(data: bytes, encoding: str) -> bytes:
     try:
         for piece in httpx2.Response(200, headers=headers, content=iter([data])).iter_bytes():
             decoded += piece
-            _check_size(decoded)
+            _check_size(decoded, data)
     except httpx2.DecodingError as error:
         raise ValueError(f"a compressed body is damaged: {error}") from None
     if decoded == data:
@@ -98,6 +98,12 @@ def _through_httpx(data: bytes, encoding: str) -> bytes:
     return bytes(decoded)
 
 
-def _check_size(body: bytes | bytearray) -> None:
+def _most_bytes(compressed: bytes) -> int:
+    return min(MAX_REQUEST_BYTES, max(SMALL_BODY_BYTES, MAX_GZIP_RATIO * len(compressed)))
+
+
+def _check_size(body: bytes | bytearray, compressed: bytes) -> None:
     if len(body) > MAX_REQUEST_BYTES:
         raise past_limit("a body, once decompressed,", MAX_REQUEST_BYTES)
+    if len(body) > _most_bytes(compressed):
+        raise past_limit("a body's ratio of decompressed to stored size", MAX_GZIP_RATIO)

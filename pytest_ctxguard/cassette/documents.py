@@ -61,6 +61,8 @@ def _documents(file: BufferedIOBase) -> Iterator[tuple[int | None, Any]]:
         data += chunk
         if len(data) > MAX_DOCUMENT_BYTES:
             raise past_limit("its size", MAX_DOCUMENT_BYTES)
+    if data.count(b"\n") > MAX_LINES:
+        raise past_limit("its number of lines", MAX_LINES)
     if is_json:
         yield None, _decode(bytes(data))
         return

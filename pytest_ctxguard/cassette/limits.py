@@ -9,6 +9,8 @@ MAX_DOCUMENT_BYTES = 256 * MIB
 MAX_GZIP_RATIO = 300
 SMALL_GZIP_BYTES = 32 * MIB
 """What a gzip file may expand to whatever its ratio."""
+SMALL_BODY_BYTES = 256 * 1024
+"""The same for one compressed body, of which a file can hold many."""
 MAX_LINES = 5_000_000
 MAX_FILE_DEPTH = MAX_DEPTH + 16
 """A body at its own limit, inside a recorder's envelope."""

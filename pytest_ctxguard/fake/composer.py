@@ -31,7 +31,10 @@ class Composer:
         if summary or setup.asks_for_summary:
             written = 1
             if summary:
+                whole = summary
                 summary, written = cap_summary(summary, setup.fields["max_tokens"], gauge.meter)
+                if setup.asks_for_summary and summary is not whole:
+                    summary, draft = None, Draft([], "max_tokens")  # Half of one is never signed.
             passes.append({"type": "compaction", **self._read(step, tip, size)})
             passes[0]["output_tokens"] = written
         if summary and is_summary(summary):

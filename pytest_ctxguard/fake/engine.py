@@ -68,6 +68,7 @@ class Engine:
         if self.scenario and step.view and (window := self.scenario.window_for(step)):
             self.checker.report(step, [too_long(step.view.tokens, window)])
         if refusal := step.refusal:
+            script.spend_played_refusal()
             return Fault(400, refusal.api_error, refusal.error_details)
         if self._is_thread_gone(step):
             return _NO_THREAD

@@ -79,6 +79,12 @@ class Script:
         """The next fault, if its turn has come. It stays queued."""
         return self.faults[0][0] if self.faults and self.faults[0][1] not in self.replies else None
 
+    def spend_played_refusal(self) -> None:
+        """A recording's 400 has happened if the request earns one by itself."""
+        answer = self.replies[0].answer if self.replies else None
+        if isinstance(answer, Fault) and answer.status == 400:
+            self.replies.popleft()
+
     def next_reply(self, step: Step) -> Reply | None:
         """The first queued reply that suits a request. It stays queued."""
         if not self.replies:

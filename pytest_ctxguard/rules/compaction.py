@@ -55,7 +55,7 @@ class Summaries:
         for spot in spots:
             if original := self._original(step, spot):
                 self._unused.pop(original.block["content"], None)
-                if finding := _damage(spot, original):
+                if finding := damage(spot, original):
                     damaged = True
                     yield finding
                 elif original.source.setup.asks_for_summary and _is_resent(original.source, step):
@@ -189,7 +189,7 @@ def _dropped(step: Step, owed: Owed) -> Finding:
     )
 
 
-def _damage(spot: Spot, original: Owed) -> Finding | None:
+def damage(spot: Spot, original: Owed) -> Finding | None:
     block, received = spot[2], original.block
     changed = [
         field

@@ -10,6 +10,7 @@ from ..wire.blocks import text_of
 from ..wire.exchange import JSON, Exchange
 from ..wire.history import Message
 from .checker import Checker
+from .compaction import Owed, damage
 from .evidence import describe, prose, squash, words_of
 from .finding import Finding, excerpt
 from .lone_history import is_fair, read_alone
@@ -138,6 +139,9 @@ def _judge_summary(checker: Checker, whole: Step, step: Step) -> None:
             excused = "compaction-dropped"
         elif not rules & {"compaction-dropped", "compaction-damaged"}:
             checker.report(step, [summary_lost(had)])
+    elif whole.outline.summary and step.outline.summary:
+        original_block = Owed(whole.outline.summary[2], whole, False)
+        checker.report(step, filter(None, [damage(step.outline.summary, original_block)]))
     step.findings = [finding for finding in step.findings if finding.rule != excused]
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 MAX_REQUEST_BYTES = 128 * 1024 * 1024
 MAX_DEPTH = 128
+MAX_VALUES = 8_000_000
 
 
 class NotJSON(ValueError):
@@ -64,6 +65,12 @@ def decode(data: bytes) -> Any:
     if len(data) > MAX_DEPTH and data.count(b"[") + data.count(b"{") > MAX_DEPTH:
         _check_depth(value)
     return value
+
+
+def check_breadth(data: bytes) -> None:
+    """Refuse what would take gigabytes to parse. No model's window holds as much punctuation."""
+    if len(data) > MAX_VALUES and sum(map(data.count, b",{[")) > MAX_VALUES:
+        raise NotJSON(f"it has more than the limit of {MAX_VALUES:,} values")
 
 
 def plain(value: Any) -> Any:

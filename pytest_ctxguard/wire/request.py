@@ -7,7 +7,7 @@ from zlib import crc32
 
 import msgspec
 
-from .codec import NotJSON, decode, decode_with, encode
+from .codec import NotJSON, check_breadth, decode, decode_with, encode
 from .exchange import JSON, MESSAGES
 from .history import Message, Prefix
 from .models import Table
@@ -79,6 +79,7 @@ class Store:
         platform: str = "anthropic",
     ) -> Request:
         """Read a request body. Raises `NotJSON` unless it is a JSON object within the limits."""
+        check_breadth(data)
         settled = self._take_settled(data)
         # Without the messages that are known, the body is still a request, and a small one.
         news = data[: settled.start] + data[len(settled.text) :] if settled else data

@@ -295,3 +295,16 @@ def test_clearing_can_keep_a_history_under_the_compaction_trigger(ctxguard, chat
     bot.say()
     bot.answer(words(80_000))
     assert passes(bot.answer(words(80_000))) == ["message"]
+
+
+@pytest.mark.new_sdk
+@pytest.mark.parametrize(("limit", "ending"), [(2, "max_tokens"), (200, "compaction")])
+def test_an_on_demand_summary_that_does_not_fit_is_not_given(ctxguard, limit, ending):
+    reply = ctxguard.client.beta.messages.create(
+        model="claude-sonnet-5-6",
+        max_tokens=limit,
+        messages=[{"role": "user", "content": "Plan it."}],
+        betas=["compact-2026-09-04"],
+        compaction={"type": "summarize"},
+    )
+    assert (reply.stop_reason, len(reply.content)) == (ending, ending == "compaction")

@@ -102,3 +102,14 @@ def test_a_dropped_connection_is_retried_in_milliseconds(ctxguard, chat, sleeps)
     assert said(chat().say())
     assert [exchange.status for exchange in ctxguard.exchanges] == [None, None, 200]
     assert sum(sleeps) < 0.05
+
+
+def test_a_played_400_is_spent_on_a_request_that_earns_its_own(ctxguard):
+    ctxguard.api.play("overflow-prompt")
+    request = {"model": "claude-haiku-4-5", "max_tokens": 100}
+    with pytest.raises(anthropic.BadRequestError, match="too long"):
+        ctxguard.client.messages.create(
+            **request, messages=[{"role": "user", "content": "word " * 250_000}]
+        )
+    ctxguard.client.messages.create(**request, messages=[{"role": "user", "content": "Briefly."}])
+    assert [exchange.status for exchange in ctxguard.exchanges] == [400, 200]

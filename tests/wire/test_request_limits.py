@@ -4,6 +4,7 @@ import pytest
 from support import MODEL, assistant, post, rules, user
 
 from pytest_ctxguard import ContextError, Guard, check, count_tokens
+from pytest_ctxguard.wire.call import Call
 from pytest_ctxguard.wire.codec import MAX_DEPTH, MAX_REQUEST_BYTES
 
 
@@ -82,3 +83,10 @@ def test_a_history_that_holds_itself_gets_a_clear_error(use):
     messages.append(user(messages))
     with pytest.raises((ValueError, ContextError), match="nested deeper"):
         use({"model": MODEL, "messages": messages})
+
+
+def test_a_request_of_millions_of_values_is_refused_unparsed():
+    body = b'{"messages": [{"role": "user", "content": [%s{}]}]}' % (b"{}," * 4_100_000)
+    answer = Guard().session.answer(Call(body=body))
+    assert answer.status == 400
+    assert "8,000,000 values" in answer.body["error"]["message"]

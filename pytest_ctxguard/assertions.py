@@ -5,7 +5,7 @@ from typing import Any
 
 from .rules.checker import Checker, check_all
 from .rules.finding import ContextError, Finding
-from .rules.lone_history import check_history, read_alone
+from .rules.lone_history import check_history, read_or_raise
 from .rules.replayed import check_replayed
 from .rules.trim import check_trim
 from .wire.exchange import Exchange
@@ -36,10 +36,7 @@ def count_tokens(request: Mapping[str, Any], *, counter: Counter | None = None) 
     """The offline estimate of a request's input tokens, after compaction and context editing."""
     checker = Checker(counter=counter, is_complete=False)
     fields = dict(request)
-    step = read_alone(checker, fields.pop("messages", []), fields, "the request")
-    if not step.is_readable:
-        checker.inspect(step, link=False)
-        raise ContextError(step.findings)
+    step = read_or_raise(checker, fields.pop("messages", []), fields)
     return checker.viewer.view(step.request, step.outline).tokens
 
 

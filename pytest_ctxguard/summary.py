@@ -5,6 +5,7 @@ from typing import Any
 
 import pytest
 
+from .report.wording import counted
 from .rules.finding import printable
 
 _TESTS_NAMED = 3
@@ -32,7 +33,7 @@ def write_summary(
         terminal.line(warning, yellow=True)
         terminal.line("")
     if watched:
-        terminal.line(f"checked {watched:,} request{'s' * (watched > 1)} to the Messages API")
+        terminal.line(f"checked {counted(watched, 'request')} to the Messages API")
     elif watched == 0:
         terminal.line(
             "warning[nothing-checked]: no test called the Messages API through httpx or httpx2",

@@ -48,8 +48,9 @@ class Tape:
             raise ValueError(f"record must be 'none', 'once' or 'all', not {record!r}")
         blank = blanker(volatile)
         self._given = path
-        self._is_shipped = resolve(path) != Path(path)
-        self.path = resolve(path).absolute()
+        file = resolve(path)
+        self._is_shipped = file != Path(path)
+        self.path = file.absolute()
         self._exists = self.path.exists()
         wanted = record == "all" or (record == "once" and not self._exists)
         self.recording = wanted and not self._is_shipped

@@ -1,9 +1,14 @@
 """Ids and signatures that look real, and are the same on every run."""
 
 from base64 import b64encode
+from collections.abc import Callable
 from hashlib import shake_128
 
 from ..rules.step import Step
+
+
+def make_id(prefix: str, random_bytes: Callable[[int], bytes]) -> str:
+    return f"{prefix}_01{b64encode(random_bytes(18), b'xy')[:22].decode()}"
 
 
 class Mint:
@@ -19,7 +24,7 @@ class Mint:
         return shake_128(b"%s %d" % (self._seed, self._count)).digest(size)
 
     def id(self, prefix: str) -> str:
-        return f"{prefix}_01{b64encode(self._bytes(18), b'xy')[:22].decode()}"
+        return make_id(prefix, self._bytes)
 
     def signature(self, size: int = 240) -> str:
         return b64encode(self._bytes(size)).decode()

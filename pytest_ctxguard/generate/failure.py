@@ -1,7 +1,6 @@
 """A counterexample in words: the history, and what the policy made of it."""
 
-from collections.abc import Sequence
-
+from ..report.wording import counted
 from ..rules.evidence import describe
 from ..rules.finding import printable
 from ..wire.codec import encode
@@ -15,19 +14,17 @@ _LONG_BYTES = 2000
 
 def show(trial: Trial, request: JSON, title: str) -> str:
     before, after = trial.before, trial.after
-    lines = [f"{title} ({_count(before)}, about {size_of(before, request):,} tokens):"]
+    lines = [
+        f"{title} ({counted(len(before), 'message')}, about {size_of(before, request):,} tokens):"
+    ]
     lines += _listing(before, [""] * len(before))
     if after == before:
         lines.append("The policy returned it unchanged.")
     elif after is not None:
         places = {encode(message): f"was {at}" for at, message in enumerate(before)}
-        lines.append(f"The policy returned {_count(after)}{':' if after else '.'}")
+        lines.append(f"The policy returned {counted(len(after), 'message')}{':' if after else '.'}")
         lines += _listing(after, [places.get(encode(m), "new or changed") for m in after])
     return "\n".join(lines)
-
-
-def _count(messages: Sequence[JSON]) -> str:
-    return f"{len(messages):,} message{'' if len(messages) == 1 else 's'}"
 
 
 def _listing(messages: list[JSON], notes: list[str]) -> list[str]:

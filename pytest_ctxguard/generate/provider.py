@@ -7,6 +7,7 @@ from typing import Any
 
 from faker.providers import BaseProvider
 
+from ..fake.mint import make_id
 from ..wire.exchange import JSON
 from ..wire.setup import Setup
 from ..wire.tokens import Meter
@@ -115,7 +116,7 @@ class _Novelist(Writer):
     def token(self, prefix: str, n: str) -> str:
         if prefix == "sig":
             return b64encode(self._random.randbytes(240)).decode()
-        return f"{prefix}_01{b64encode(self._random.randbytes(18), b'xy')[:22].decode()}"
+        return make_id(prefix, self._random.randbytes)
 
     def pad(self, messages: list[JSON], tokens: int, meter: Meter) -> None:
         """Lengthen the texts that the model reads by `tokens` in all."""

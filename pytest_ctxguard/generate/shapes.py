@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..rules.checker import Checker
-from ..rules.finding import ContextError
-from ..rules.lone_history import read_alone
+from ..rules.lone_history import read_alone, read_or_raise
 from ..wire.exchange import JSON
 from ..wire.setup import Setup
 
@@ -43,12 +42,8 @@ Plan = tuple[Beat, ...]
 def setup_of(request: JSON) -> Setup:
     if "messages" in request:
         raise TypeError("messages are generated; pass only the rest of the request")
-    checker = Checker(is_complete=False)
-    step = read_alone(checker, [{"role": "user", "content": "Hello."}], request, "the request")
-    if not step.is_readable:
-        checker.inspect(step, link=False)
-        raise ContextError(step.findings)
-    return step.setup
+    messages = [{"role": "user", "content": "Hello."}]
+    return read_or_raise(Checker(is_complete=False), messages, request).setup
 
 
 def size_of(messages: list[JSON], request: JSON) -> int:

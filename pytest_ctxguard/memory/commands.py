@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..fake.builders import tool_use
 from ..wire.exchange import JSON
 
 _REQUIRED = {
@@ -24,7 +25,7 @@ def memory_command(command: str, **arguments: Any) -> JSON:
     known = _REQUIRED[command] + _OPTIONAL.get(command, ())
     if unknown := sorted(arguments.keys() - known):
         raise ValueError(f"{command} takes {', '.join(known)}, not {', '.join(unknown)}")
-    return {"type": "tool_use", "name": "memory", "input": tool_input}
+    return tool_use("memory", tool_input)
 
 
 def malformed(command: JSON) -> str | None:

@@ -12,7 +12,7 @@ from ..wire.blocks import CALLS, THINKING, is_summary
 from ..wire.call import error_of
 from ..wire.gauge import Gauge
 from ..wire.history import Fold, Prefix
-from ..wire.usage import billed, iterations
+from ..wire.usage import applied_edits, billed, iterations
 from .model import PARTS, Bill, Conversation, FindingCard, RequestRow
 from .transcript import transcript
 
@@ -182,10 +182,9 @@ def _believable_size(step: Step) -> int:
 
 
 def _cleared(step: Step) -> int:
-    match step.exchange.response:
-        case {"context_management": {"applied_edits": list(edits)}}:
-            counts = (edit.get("cleared_input_tokens") for edit in edits if isinstance(edit, dict))
-            return sum(count for count in counts if isinstance(count, int) and 0 < count < 1 << 53)
+    if (edits := applied_edits(step.exchange.response)) is not None:
+        counts = (edit.get("cleared_input_tokens") for edit in edits)
+        return sum(count for count in counts if isinstance(count, int) and 0 < count < 1 << 53)
     return step.view.cleared_tokens if step.view else 0
 
 

@@ -12,6 +12,7 @@ from ..wire.call import error_of
 from ..wire.codec import encode_sorted
 from ..wire.exchange import JSON
 from ..wire.history import Message
+from ..wire.usage import applied_edits
 
 _SETTINGS = (
     "model",
@@ -162,9 +163,7 @@ def _response(step: Step, names: dict[str, str]) -> Iterator[str]:
             yield f"{step.name}: {exchange.status or 'none'} {cause or ''}".rstrip()
         return
     yield f"{step.name}: {step.stop_reason or 'broken off'}"
-    match exchange.response:
-        case {"context_management": {"applied_edits": list(edits)}}:
-            for edit in filter(lambda edit: isinstance(edit, dict), edits):
-                count = edit.get("cleared_tool_uses", edit.get("cleared_thinking_turns"))
-                yield f"  ! {edit.get('type')} cleared {count}"
+    for edit in applied_edits(exchange.response) or ():
+        count = edit.get("cleared_tool_uses", edit.get("cleared_thinking_turns"))
+        yield f"  ! {edit.get('type')} cleared {count}"
     yield from (f"  < {_block(block, names)}" for block in step.reply.blocks)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from ..wire.blocks import system_identity, text_of
 from ..wire.cache_keys import (
@@ -18,7 +19,7 @@ from ..wire.setup import Setup
 from ..wire.usage import WRITE_5M, Usage, iterations, read_usage
 from ..wire.view import Viewer
 from .evidence import Difference, differ_messages, differ_parts
-from .finding import Finding
+from .finding import Finding, refused
 from .shapes import EXTRA, Misfit, Path, as_finding
 from .side_calls import main_line
 from .step import Step
@@ -28,6 +29,7 @@ _NUMBER = re.compile(r"\d+")
 _LONG_TEXT = 200
 _NEGLIGIBLE = 100
 """Tokens. Losing fewer is not worth a warning."""
+_marker = partial(refused, "cache-control")
 
 
 def check_markers(step: Step) -> Iterator[Finding]:
@@ -90,10 +92,6 @@ def _extra_fields(step: Step) -> Iterator[Finding]:
     for path, part in parts:
         for name in sorted((part.get("cache_control") or {}).keys() - known):
             yield as_finding(Misfit((*path, "cache_control", "ephemeral", name), EXTRA))
-
-
-def _marker(path: str, message: str, error: str, hint: str) -> Finding:
-    return Finding(rule="cache-control", path=path, message=message, api_error=error, hint=hint)
 
 
 class CacheBusts:

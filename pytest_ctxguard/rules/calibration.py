@@ -2,7 +2,7 @@
 
 from ..wire.blocks import MEDIA, THINKING, as_blocks, identity
 from ..wire.history import Place, Prefix
-from ..wire.usage import iterations, read_usage
+from ..wire.usage import applied_edits, iterations, read_usage
 from ..wire.view import Viewer
 from .size import recorded_size, size_of
 from .step import Step
@@ -102,7 +102,5 @@ def _files_in(tip: Prefix) -> list[int]:
 
 def _was_cleared(step: Step) -> bool | None:
     """Whether the response says that tool results were cleared; `None` if it does not say."""
-    match step.exchange.response:
-        case {"context_management": {"applied_edits": list(edits)}}:
-            return any(isinstance(edit, dict) and "cleared_tool_uses" in edit for edit in edits)
-    return None
+    edits = applied_edits(step.exchange.response)
+    return None if edits is None else any("cleared_tool_uses" in edit for edit in edits)

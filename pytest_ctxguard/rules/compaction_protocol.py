@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..wire.blocks import is_summary
 from ..wire.outline import Spot, api_path, path_of
-from .finding import Finding
+from .finding import Finding, refused
 from .shapes import BLOCKS, wrong_tag
 from .step import Step
 
@@ -16,7 +16,7 @@ def check_blocks(step: Step) -> Iterator[Finding]:
         yield from _summary_request(step)
     signed = [spot for spot in spots if spot[2].get("signature")]
     if len([spot for spot in spots if is_summary(spot[2])]) > 1 and signed:
-        yield _refusal(
+        yield refused(
             "compaction-misplaced",
             path_of(spots[-1]),
             "has more than one compaction block",
@@ -30,7 +30,7 @@ def check_blocks(step: Step) -> Iterator[Finding]:
             error = f"{api_path(spot)}.compaction.content: content cannot be empty"
             message = "has a compaction block whose content is an empty string"
             hint = "keep a null summary null, or leave the block out"
-            yield _refusal("compaction-damaged", path_of(spot), message, error, hint)
+            yield refused("compaction-damaged", path_of(spot), message, error, hint)
         elif spot[2].get("signature"):
             yield from _signed(step, spot)
         elif "compact" not in setup.edits and (is_summary(spot[2]) or not _is_on_demand(step)):
@@ -41,7 +41,7 @@ def check_blocks(step: Step) -> Iterator[Finding]:
             )
             message = f"has a compaction block but no {name} edit"
             hint = "send the edit, and its beta, with every request"
-            yield _refusal("compaction-config", path_of(spot), message, error, hint)
+            yield refused("compaction-config", path_of(spot), message, error, hint)
 
 
 def _is_on_demand(step: Step) -> bool:
@@ -54,14 +54,14 @@ def _signed(step: Step, spot: Spot) -> Iterator[Finding]:
         kinds = tuple(sorted(BLOCKS.keys() - {"compaction"}))
         error = f"{api_path(spot)}: {wrong_tag((), 'compaction', kinds).reason}"
         hint = f"send the beta {min(setup.table.betas['on_demand_compaction'])} with every request"
-        yield _refusal(rule, path, "has a signed compaction block without its beta", error, hint)
+        yield refused(rule, path, "has a signed compaction block without its beta", error, hint)
     elif "compact" in setup.edits or setup.states_remaining_budget:
         other = "the threshold edit" if "compact" in setup.edits else "task_budget.remaining"
         error = f"{api_path(spot)}: a signed `compaction` block cannot be combined with {other}"
         message = f"has a signed compaction block and {other}"
-        yield _refusal(rule, path, message, error, f"leave {other} out")
+        yield refused(rule, path, message, error, f"leave {other} out")
     elif spot[:2] != (0, 0) or step.outline.role(spot[3]) == "system":
-        yield _refusal(
+        yield refused(
             "compaction-misplaced",
             path,
             "has a signed compaction block that is not its first block",
@@ -78,15 +78,8 @@ def _summary_request(step: Step) -> Iterator[Finding]:
     if not any(m["role"] != "system" and m.get("content") for m in outline.messages):
         error = "compaction: there is nothing to summarize"
         message, hint = "asks for a summary of nothing", "send the messages to be summarised"
-        yield _refusal(rule, "messages", message, error, hint, "compaction_nothing_to_summarize")
+        yield refused(rule, "messages", message, error, hint, "compaction_nothing_to_summarize")
     elif outline.role(last) == "assistant" and any("id" in spot[2] for spot in spots):
         error = "compaction: the conversation ends on an incomplete assistant turn"
         message, hint = "asks for a summary in mid-turn", "answer the calls first"
-        yield _refusal(rule, path_of(spots[0]), message, error, hint, "compaction_incomplete_turn")
-
-
-def _refusal(rule: str, path: str, message: str, error: str, hint: str, code: str = "") -> Finding:
-    details = {"error_code": code} if code else None
-    return Finding(
-        rule=rule, path=path, message=message, api_error=error, error_details=details, hint=hint
-    )
+        yield refused(rule, path_of(spots[0]), message, error, hint, "compaction_incomplete_turn")

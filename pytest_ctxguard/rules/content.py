@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from ..wire.blocks import THINKING, as_blocks, is_server_result
 from ..wire.outline import Outline, Spot, api_path, path_of
-from .finding import Finding
+from .finding import Finding, refused
 from .settings import NEW_VERSION, doubt
 from .step import Step
 
@@ -13,6 +13,8 @@ _PREFILL = (
     "This model does not support assistant message prefill. "
     "The conversation must end with a user message."
 )
+_empty = partial(refused, "empty-content")
+_invalid = partial(refused, "invalid-request")
 
 
 def check_content(step: Step) -> Iterator[Finding]:
@@ -45,17 +47,8 @@ def too_many_messages(limit: int) -> Finding:
     return _invalid("messages", "has too many messages", error, "trim or compact the history")
 
 
-def _empty(path: str, message: str, error: str, hint: str) -> Finding:
-    return Finding(rule="empty-content", path=path, message=message, api_error=error, hint=hint)
-
-
-def _invalid(path: str, message: str, error: str, hint: str) -> Finding:
-    return Finding(rule="invalid-request", path=path, message=message, api_error=error, hint=hint)
-
-
 def _has_words(outline: Outline, turn: int) -> bool:
-    messages = outline.messages[outline.turns[turn] : outline.end_of(turn)]
-    blocks = (block for message in messages for block in as_blocks(message.get("content")))
+    blocks = outline.blocks_of(turn)
     return any(block["type"] != "text" or block["text"].strip() for block in blocks)
 
 

@@ -89,6 +89,14 @@ def render(findings: Iterable[Finding]) -> str:
     return "\n\n".join(parts)
 
 
+def refused(rule: str, path: str, message: str, error: str, hint: str, code: str = "") -> Finding:
+    """A finding for which the API answers 400, with the text `error`."""
+    details = {"error_code": code} if code else None
+    return Finding(
+        rule=rule, path=path, message=message, api_error=error, error_details=details, hint=hint
+    )
+
+
 def noting(error: BaseException, findings: list[Finding]) -> BaseException:
     """`error`, with the findings that it would otherwise hide."""
     if findings:

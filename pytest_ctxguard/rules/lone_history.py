@@ -8,7 +8,7 @@ from ..wire.exchange import JSON, Exchange
 from ..wire.request import Request
 from ..wire.setup import Route
 from .checker import Checker
-from .finding import Finding
+from .finding import ContextError, Finding
 from .schema import is_ordinary
 from .step import Step
 from .verdict import distinct
@@ -38,6 +38,15 @@ def read_alone(checker: Checker, messages: Iterable[Any], fields: JSON, label: s
     body = {**setup.fields, "messages": listed if is_checked else plain(listed)}
     step = checker.read(Exchange(request=body), Request(checker.store, setup, body), is_checked)
     step.label = label
+    return step
+
+
+def read_or_raise(checker: Checker, messages: Iterable[Any], fields: JSON) -> Step:
+    """As `read_alone`, but raises `ContextError` if the request is too malformed to read."""
+    step = read_alone(checker, messages, fields, "the request")
+    if not step.is_readable:
+        checker.inspect(step, link=False)
+        raise ContextError(step.findings)
     return step
 
 

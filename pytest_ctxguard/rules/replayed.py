@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..wire.blocks import THINKING, as_blocks, identity, is_summary
+from ..wire.blocks import THINKING, identity, is_summary
 from ..wire.codec import plain
 from ..wire.exchange import JSON
 from .checker import Checker
@@ -11,7 +11,6 @@ from .compaction import APPEND_CONTENT
 from .evidence import describe
 from .finding import Finding
 from .lone_history import read_alone
-from .step import Step
 
 
 def check_replayed(response: Any, messages: Iterable[Any]) -> list[Finding]:
@@ -23,8 +22,9 @@ def check_replayed(response: Any, messages: Iterable[Any]) -> list[Finding]:
     checker = Checker(is_complete=False)
     received = checker.reader.schema.readable(content, from_api=True)
     step = read_alone(checker, messages, {}, "the history")
+    outline = step.outline
     wanted = [(_whole(block), block) for block in received if block.get("text") != ""]
-    turns = [_turn(step, turn) for turn in range(len(step.outline.turns))]
+    turns = [(at, outline.role(n), outline.blocks_of(n)) for n, at in enumerate(outline.turns)]
     keys = {key for key, _ in wanted}
     is_signed = any(is_summary(block) and block.get("signature") for block in received)
     replies = [turn for turn in turns if is_signed or turn[1] == "assistant"]
@@ -52,13 +52,6 @@ def check_replayed(response: Any, messages: Iterable[Any]) -> list[Finding]:
             hint=APPEND_CONTENT,
         )
     ]
-
-
-def _turn(step: Step, turn: int) -> tuple[int, str, list[JSON]]:
-    outline = step.outline
-    start = outline.turns[turn]
-    messages = outline.messages[start : outline.end_of(turn)]
-    return start, outline.role(turn), [b for m in messages for b in as_blocks(m.get("content"))]
 
 
 def _whole(block: JSON) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..wire.setup import Setup
 from .fields import missing_beta
-from .finding import Finding, excerpt
+from .finding import Finding, excerpt, refused
 from .shapes import wrong_tag
 
 NEW_VERSION = "2026-10-21"
@@ -26,7 +26,7 @@ _BUDGET_TOO_LARGE = (
 
 def refuse(path: str, api_error: str, hint: str, rule: str = "invalid-request") -> Finding:
     message = f"sets {path} in a way that the API refuses"
-    return Finding(rule=rule, path=path, message=message, hint=hint, api_error=api_error)
+    return refused(rule, path, message, api_error, hint)
 
 
 def doubt(finding: Finding, why: str) -> Finding:

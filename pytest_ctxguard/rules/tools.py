@@ -9,7 +9,7 @@ from ..wire.blocks import as_blocks
 from ..wire.outline import Outline, Spot, api_path, path_of
 from .compaction import APPEND_CONTENT
 from .evidence import describe
-from .finding import Finding
+from .finding import Finding, refused
 from .step import Step
 
 _ID = "^[a-zA-Z0-9_-]+$"
@@ -219,4 +219,4 @@ def turn_path(spot: Spot) -> str:
 
 
 def fault_at(rule: str, spot: Spot, message: str, error: str, hint: str) -> Finding:
-    return Finding(rule=rule, path=path_of(spot), message=message, api_error=error, hint=hint)
+    return refused(rule, path_of(spot), message, error, hint)

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from operator import itemgetter
 
-from .blocks import MEDIA, SERVER_CALLS, THINKING, is_server_result, is_summary
+from .blocks import MEDIA, SERVER_CALLS, THINKING, as_blocks, is_server_result, is_summary
 from .exchange import JSON
 
 Spot = tuple[int, int, JSON, int, int]
@@ -83,6 +83,10 @@ class Outline:
     def end_of(self, turn: int) -> int:
         """The index of the first message after a turn."""
         return self.turns[turn + 1] if turn + 1 < len(self.turns) else len(self.messages)
+
+    def blocks_of(self, turn: int) -> list[JSON]:
+        messages = self.messages[self.turns[turn] : self.end_of(turn)]
+        return [block for message in messages for block in as_blocks(message.get("content"))]
 
     def _scan(self, start: int) -> None:
         spots, turns = self.spots, self.turns

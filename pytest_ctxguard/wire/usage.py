@@ -41,6 +41,14 @@ def iterations(response: JSON | None) -> list[JSON]:
     return found or [usage]
 
 
+def applied_edits(response: JSON | None) -> list[JSON] | None:
+    """The context edits that a response reports; `None` if it does not say."""
+    match response:
+        case {"context_management": {"applied_edits": list(edits)}}:
+            return [edit for edit in edits if isinstance(edit, dict)]
+    return None
+
+
 def read_usage(entry: JSON, model: Model) -> Usage:
     """One entry of `iterations`, priced."""
     plain, output = _count(entry, "input_tokens"), _count(entry, "output_tokens")

@@ -85,7 +85,7 @@ class Session:
         return answer
 
     def _replay(self, tape: "Tape", call: Call, step: Step) -> Answer:
-        played = tape.play(call, step.as_sent)
+        played = tape.play(step.as_sent)
         if isinstance(played, Answer):
             self._close(step, played, is_staged=False)
             return played

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from ..wire.codec import NotJSON, decode, decode_with
+from ..wire.codec import NotJSON, decode, decode_with, raw_fields
 from .errors import located
 from .limits import MAX_DOCUMENT_BYTES, MAX_GZIP_RATIO, MAX_LINES, MIB, SMALL_GZIP_BYTES, past_limit
 
@@ -19,7 +19,6 @@ GZIP_MAGIC = b"\x1f\x8b"
 
 _BOM = b"\xef\xbb\xbf"
 _TOML = re.compile(rb"\s*version = \d+\s")
-_keys = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _well_formed = msgspec.json.Decoder(msgspec.Raw)
 
 
@@ -103,8 +102,8 @@ def _is_complete(line: bytes) -> bool:
 def _decode_line(line: bytes) -> Any:
     """A row's request is left as bytes, since most of it has been parsed before."""
     try:
-        row = decode_with(_keys, line)
-        is_row = "messages" in decode_with(_keys, row.get("request", b"{}"))
+        row = raw_fields(line)
+        is_row = "messages" in raw_fields(row.get("request", b"{}"))
     except (NotJSON, msgspec.ValidationError):
         is_row = False
     if not is_row:

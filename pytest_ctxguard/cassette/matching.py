@@ -56,7 +56,7 @@ class Keys:
 
 def blanker(volatile: Sequence[str | re.Pattern[str]]) -> Callable[[Any], Any]:
     """A function that blanks, in JSON, the `volatile` text."""
-    patterns = list(_compiled([volatile] if isinstance(volatile, str | re.Pattern) else volatile))
+    patterns = list(_compiled(volatile))
 
     def blank(value: Any) -> Any:
         if isinstance(value, dict):

@@ -44,8 +44,6 @@ class Tape:
         volatile: Sequence[str | re.Pattern[str]] = (),
     ) -> None:
         """Raises `UnreadableFile`."""
-        if record not in ("none", "once", "all"):
-            raise ValueError(f"record must be 'none', 'once' or 'all', not {record!r}")
         blank = blanker(volatile)
         self._given = path
         file = resolve(path)
@@ -66,7 +64,7 @@ class Tape:
         replays = self._exists and not self.recording
         self._player = Player((each for _, each in read(path)) if replays else (), blank)
 
-    def play(self, call: Call, request: Request) -> Answer | Finding:
+    def play(self, request: Request) -> Answer | Finding:
         """The recorded answer, or else the `cassette-miss`."""
         answer = self._player.play(request)
         if answer is not None:

@@ -159,7 +159,7 @@ class _Rows:
             "budget": self._checker.budget,
         }
         if edit := setup.edits.get("clear_tool_uses"):
-            trigger = edit.get("trigger") or {"value": setup.table.limits["clearing_trigger"]}
+            trigger = setup.clearing_trigger(edit)
             if trigger.get("type") != "tool_uses":
                 limits["clearing trigger"] = trigger["value"]
         return {name: tokens for name, tokens in limits.items() if tokens and 0 < tokens < 1 << 53}

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from ..wire.call import Call
-from ..wire.codec import decode_with, encode
+from ..wire.codec import encode, raw_fields
 from ..wire.exchange import COUNT_TOKENS, MESSAGES, split_betas
 
 _ADDRESSES = {
@@ -28,7 +28,6 @@ _VERTEX_PATH = re.compile(r"/publishers/anthropic/models/([^/]+):(rawPredict|str
 _FIRST_PARTY_VERSIONS = {"bedrock-2023-05-31": "2023-06-01", "vertex-2023-10-16": "2023-06-01"}
 
 # Only the top level is parsed: the history stays as the bytes that were sent.
-_fields_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -147,7 +146,7 @@ def _fields(route: Route, body: bytes) -> dict[str, Any] | None:
     try:
         if route.bedrock_runtime and route.endpoint == COUNT_TOKENS:
             body = base64.b64decode(msgspec.json.decode(body)["input"]["invokeModel"]["body"])
-        fields: dict[str, Any] = decode_with(_fields_decoder, body)
+        fields: dict[str, Any] = raw_fields(body)
     except (ValueError, LookupError, TypeError, RecursionError, msgspec.DecodeError):
         return None
     return fields

@@ -21,21 +21,20 @@ _Message = dict[str, Any]
 _Receive = Callable[[], Awaitable[_Message]]
 _Send = Callable[[_Message], Awaitable[None]]
 
+_LOOPBACK = "127.0.0.1"
 # Longer than any client's pool keeps a connection, so that we never close one as it is reused.
 _KEEP_ALIVE_SECONDS = 3600
 _SILENT = logging.Logger("ctxguard.server", logging.CRITICAL + 1)
 
 
 class ListenError(OSError):
-    """The address is taken, or is not this machine's."""
+    """The port is taken, or out of range."""
 
 
 class Server:
     """Listens from construction until `close`. The handler runs on the server's own thread."""
 
-    def __init__(
-        self, handler: Callable[[Call], Answer], *, host: str = "127.0.0.1", port: int = 0
-    ) -> None:
+    def __init__(self, handler: Callable[[Call], Answer], *, port: int = 0) -> None:
         self._handler = handler
         self._config = _Config(
             self._respond,
@@ -47,9 +46,8 @@ class Server:
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         )
         self._config.load()
-        self._socket = _listen(host, port)
-        name = f"[{host}]" if ":" in host else host
-        self.url = f"http://{name}:{self._socket.getsockname()[1]}"
+        self._socket = _listen(port)
+        self.url = f"http://{_LOOPBACK}:{self._socket.getsockname()[1]}"
         self._loop = asyncio.SelectorEventLoop()
         self._loop.set_debug(False)
         self._closing = asyncio.Event()
@@ -107,15 +105,14 @@ class Server:
             await receive()  # Returns when the connection has gone.
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(port: int) -> socket.socket:
     if not 0 <= port <= 65535:
         raise ListenError(f"cannot listen on port {port}: it must be from 0 to 65535")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
+        return socket.create_server((_LOOPBACK, port), backlog=socket.SOMAXCONN)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
-        raise ListenError(f"cannot listen on {host}:{port}: {cause}") from None
+        cause = os.strerror(error.errno) if error.errno else error
+        raise ListenError(f"cannot listen on {_LOOPBACK}:{port}: {cause}") from None
 
 
 async def _read_body(scope: _Message, receive: _Receive) -> bytes | None:

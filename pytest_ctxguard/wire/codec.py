@@ -34,6 +34,7 @@ def _from_object(value: Any) -> Any:
 
 _encoder = msgspec.json.Encoder(enc_hook=_from_object)
 _any_decoder = msgspec.json.Decoder()
+_fields_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 encode_sorted = msgspec.json.Encoder(enc_hook=_from_object, order="sorted").encode
 
 
@@ -57,6 +58,12 @@ def decode_with(decoder: "msgspec.json.Decoder[Any]", data: bytes | str | msgspe
         if isinstance(error, msgspec.ValidationError) and decoder is not _any_decoder:
             raise
         raise NotJSON(str(error)) from None
+
+
+def raw_fields(data: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
+    """An object's fields, their values left unparsed."""
+    fields: dict[str, msgspec.Raw] = decode_with(_fields_decoder, data)
+    return fields
 
 
 def decode(data: bytes) -> Any:

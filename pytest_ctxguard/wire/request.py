@@ -7,13 +7,12 @@ from zlib import crc32
 
 import msgspec
 
-from .codec import NotJSON, check_breadth, decode, decode_with, encode
+from .codec import NotJSON, check_breadth, decode, decode_with, encode, raw_fields
 from .exchange import JSON, MESSAGES
 from .history import Message, Prefix
 from .models import Table
 from .setup import Route, Setup
 
-_fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _items = msgspec.json.Decoder(list[msgspec.Raw])
 _WORTH_SETTLING = 4096
 _UNSETTLED = 4
@@ -84,7 +83,7 @@ class Store:
         # Without the messages that are known, the body is still a request, and a small one.
         news = data[: settled.start] + data[len(settled.text) :] if settled else data
         try:
-            sent: dict[str, msgspec.Raw] = decode_with(_fields, news)
+            sent = raw_fields(news)
         except msgspec.ValidationError:
             raise NotJSON("it is not a JSON object") from None
         if settled and not news.startswith(sent["messages"], settled.start - 1):

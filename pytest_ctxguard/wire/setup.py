@@ -111,6 +111,10 @@ class Setup:
         strategies = self.table.strategies
         return {strategies.get(edit["type"]) or edit["type"]: edit for edit in self.edit_list}
 
+    def clearing_trigger(self, edit: JSON) -> JSON:
+        """When an edit clears tool results: after so many tokens, or tool uses."""
+        return edit.get("trigger") or {"value": self.table.limits["clearing_trigger"]}
+
     @cached_property
     def compaction_trigger(self) -> int | None:
         """The input size at which the API compacts, if threshold compaction is on."""

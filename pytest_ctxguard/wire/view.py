@@ -129,7 +129,7 @@ class Viewer:
         self, view: View, setup: Setup, edit: JSON, outline: Outline, unseen: int, forced: bool
     ) -> None:
         limits, gauge = setup.table.limits, self.gauge(setup)
-        trigger = edit.get("trigger") or {"value": limits["clearing_trigger"]}
+        trigger = setup.clearing_trigger(edit)
         by_count = trigger.get("type") == "tool_uses"
         if not (forced or by_count) and view.tokens + unseen <= trigger["value"]:
             return

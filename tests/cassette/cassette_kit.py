@@ -58,7 +58,8 @@ class Deck:
         return call, self.store.parse(call.body, call.endpoint, call.betas, call.version)
 
     def play(self, body, **call_fields):
-        return self.tape.play(*self._parse(body, **call_fields))
+        _, request = self._parse(body, **call_fields)
+        return self.tape.play(request)
 
     def record(self, body, **call_fields):
         return self.tape.record(*self._parse(body, **call_fields))

@@ -27,8 +27,6 @@ _BEDROCK_PATH = re.compile(
 _VERTEX_PATH = re.compile(r"/publishers/anthropic/models/([^/]+):(rawPredict|streamRawPredict)$")
 _FIRST_PARTY_VERSIONS = {"bedrock-2023-05-31": "2023-06-01", "vertex-2023-10-16": "2023-06-01"}
 
-# Only the top level is parsed: the history stays as the bytes that were sent.
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Route:
@@ -146,6 +144,7 @@ def _fields(route: Route, body: bytes) -> dict[str, Any] | None:
     try:
         if route.bedrock_runtime and route.endpoint == COUNT_TOKENS:
             body = base64.b64decode(msgspec.json.decode(body)["input"]["invokeModel"]["body"])
+        # Only the top level is parsed: the history stays as the bytes that were sent.
         fields: dict[str, Any] = raw_fields(body)
     except (ValueError, LookupError, TypeError, RecursionError, msgspec.DecodeError):
         return None
